@@ -1,0 +1,34 @@
+PYTHON ?= python3
+# The newest CUDA that the NVIDIA driver supports, or nothing where there is no driver.
+CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9]*\).*/\1/p')
+GPU_EXTRA := $(if $(filter-out 9 10 11,$(CUDA)),$(if $(filter 12,$(CUDA)),cuda12,cuda13))
+
+.PHONY: demo test test-rapids lint benchmark
+
+demo: .venv-demo/ready
+	.venv-demo/bin/python -m experiments.demo
+
+test: .venv/ready
+	.venv/bin/pytest -q -n auto --maxprocesses 4
+
+lint: .venv/ready
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+benchmark: .venv/ready
+	.venv/bin/python -m experiments.benchmark
+
+# Installs RAPIDS (4 GB), but needs no GPU.
+test-rapids: .venv-rapids/ready
+	.venv-rapids/bin/pytest -q -m rapids
+
+.venv-demo/ready: EXTRAS = $(GPU_EXTRA)
+.venv/ready: EXTRAS = test,$(or $(GPU_EXTRA),test-cuda)
+.venv-rapids/ready: EXTRAS = test,$(or $(GPU_EXTRA),cuda13)
+
+%/ready: pyproject.toml
+	$(PYTHON) -m venv $*
+	$*/bin/pip install --quiet uv
+	$*/bin/uv pip install --quiet --python $*/bin/python --editable ".$(if $(EXTRAS),[$(EXTRAS)])"
+	touch $@

@@ -1,0 +1,1 @@
+"""Benchmarks and experiments. They use gpusub's public interface only."""

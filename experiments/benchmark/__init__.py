@@ -1,0 +1,1 @@
+"""Time gpusub beside its peers, in one run."""

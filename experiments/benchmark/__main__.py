@@ -1,0 +1,39 @@
+"""python -m experiments.benchmark [--device cpu] [--toy] [SUITE ...]"""
+
+import argparse
+
+import numpy as np
+
+import gpusub
+from experiments.benchmark import ped
+from experiments.benchmark.harness import Bench
+
+SUITES = {
+    "ped": ped.against_the_baseline,
+    "twinning": ped.twinning_against_the_package,
+    "ped-large": ped.ten_million_rows,
+    "ped-accuracy": ped.accuracy_on_real_data,
+    "ped-interfaces": ped.through_each_interface,
+}
+
+
+def main(words: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("python -m experiments.benchmark", description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
+    parser.add_argument("--device", default="auto", choices=["auto", "cuda", "cpu"])
+    parser.add_argument("--toy", action="store_true", help="tiny inputs, to check that it runs")
+    arguments = parser.parse_args(words)
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"no suite {unknown.pop()!r}; choose from {', '.join(SUITES)}")
+    try:
+        probe = gpusub.Uniform(1, device=arguments.device).select(np.eye(2))
+    except gpusub.DeviceError as error:
+        parser.error(str(error))
+    print(f"Device: {probe.device} ({probe.hardware}). Times are warm medians, in seconds.")
+    for name in arguments.suites or SUITES:
+        print(f"\n## {name}\n")
+        SUITES[name](Bench(probe.device, arguments.toy))
+
+
+if __name__ == "__main__":
+    main()

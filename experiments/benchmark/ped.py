@@ -1,0 +1,122 @@
+"""PED and twinning: speed beside their peers, and accuracy beside uniform sampling."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import train_test_split
+
+from experiments.benchmark.harness import Bench, header, peak_extra_bytes, real_data_files, row
+from experiments.benchmark.ped_baseline import baseline_ped
+from experiments.learners import as_numbers, paper_forest
+from gpusub import PED, Twinning, Uniform, energy_distance, simulators
+
+
+def against_the_baseline(bench: Bench) -> None:
+    header("data, n = 1%", "gpusub", "baseline", "ratio", "extra host memory / size of X")
+    for name, X, y in _timing_cases(bench):
+        select = partial(PED(0.01, device=bench.device, random_state=0).select, *bench.placed(X, y))
+        ours, subdata = bench.timed(select)
+        theirs, _ = bench.timed(partial(baseline_ped, X, y, len(subdata)), warm_up=False)
+        row(name, ours, theirs, f"{theirs / ours:.0f}x", peak_extra_bytes(select) / X.nbytes)
+
+
+def _timing_cases(bench: Bench) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    if path := real_data_files().get("covertype"):
+        frame = pd.read_parquet(path).sample(bench.rows(406_708), random_state=0)
+        y = frame.pop("label").to_numpy()
+        yield "Covertype, 70%", np.ascontiguousarray(frame, np.float32), y
+    for p in (10, 100):
+        X, y = simulators.twonorm(bench.rows(1e6), p, dtype=np.float32, random_state=0)
+        yield f"twonorm {len(X):,} x {p}", X, y
+
+
+def twinning_against_the_package(bench: Bench) -> None:
+    import twinning
+
+    X = np.random.default_rng(0).normal(size=(bench.rows(1e5), 100))
+    ours, _ = bench.timed(partial(Twinning(0.01, device=bench.device).select, *bench.placed(X)))
+    theirs, _ = bench.timed(partial(twinning.twin, X, 100), warm_up=False)
+    header("data, n = 1%", "gpusub", "package", "ratio")
+    row(f"normal {len(X):,} x 100", ours, theirs, f"{theirs / ours:.0f}x")
+
+    runs = 1 if bench.toy else 10
+    print(f"\nEnergy distance, mean of {runs} runs on {bench.rows(2e4):,} normal rows, n = 1%:\n")
+    header("p", "uniform", "gpusub", "package", "gap closed")
+    for p in (2, 10, 50):
+        distances = []
+        for seed in range(runs):
+            X = np.random.default_rng(seed).normal(size=(bench.rows(2e4), p))
+            own = [
+                make(0.01, device=bench.device, random_state=seed).select(X)
+                for make in (Uniform, Twinning)
+            ]
+            choices = [*own, twinning.twin(X, 100, u1=seed)]
+            distances.append([energy_distance(X, rows, device=bench.device) for rows in choices])
+        uniform, blocked, package = np.mean(distances, axis=0)
+        row(p, uniform, blocked, package, f"{(uniform - blocked) / (uniform - package):.0%}")
+
+
+def ten_million_rows(bench: Bench) -> None:
+    X, y = simulators.twonorm(bench.rows(1e7), 100, dtype=np.float32, random_state=0)
+    print(f"twonorm {len(X):,} x 100 float32, already on the device, n = 1%:\n")
+    stages = ["encode", "grow trees", "score trees", "twin"]
+    header("device", "total", *stages)
+    for device in dict.fromkeys([bench.device, "cpu"]):
+        data = Bench(device, bench.toy).placed(X, y)
+        total, subdata = bench.timed(
+            partial(PED(0.01, device=device, random_state=0).select, *data)
+        )
+        row(subdata.hardware, total, *(subdata.stages[name].seconds for name in stages))
+
+
+def accuracy_on_real_data(bench: Bench) -> None:
+    splits = 2 if bench.toy else 10
+    print(f"Accuracy (%) of the paper's forest, n = 1% (at least 400), {splits} 70/30 splits:\n")
+    header("data", "n", "uniform", "PED", "gain", "its standard error")
+    for name, path in real_data_files().items():
+        frame = pd.read_parquet(path).drop(columns="subject", errors="ignore")
+        frame = frame.sample(bench.rows(len(frame)), random_state=0)
+        y = frame.pop("label").to_numpy()
+        numbers, scores = as_numbers(frame), []
+        for seed in range(splits):
+            train, test = train_test_split(np.arange(len(y)), test_size=0.3, random_state=seed)
+            n = max(400, round(len(train) / 100))
+            for make in (Uniform, PED):
+                selector = make(n, device=bench.device, random_state=seed)
+                rows = selector.select(frame.iloc[train], y[train]).take(train)
+                forest = paper_forest(frame.shape[1], seed).fit(numbers[rows], y[rows])
+                scores.append(100 * forest.score(numbers[test], y[test]))
+        uniform, ped = np.reshape(scores, (-1, 2)).T
+        error = np.std(ped - uniform, ddof=1) / np.sqrt(splits)
+        row(
+            name,
+            n,
+            *(f"{v:.2f}" for v in (uniform.mean(), ped.mean(), (ped - uniform).mean(), error)),
+        )
+
+
+def through_each_interface(bench: Bench) -> None:
+    header(
+        "waveform, n = 1%", "array", "Fortran array", "pandas", "command, Parquet", "command, CSV"
+    )
+    selector = PED(0.01, device=bench.device, random_state=0)
+    for size in dict.fromkeys([bench.rows(5e3), bench.rows(2e6)]):
+        X, y = simulators.waveform(size, random_state=0)
+        frame = pd.DataFrame(X.round(4)).add_prefix("x")
+        inputs = X, np.asfortranarray(X), frame
+        times = [bench.timed(partial(selector.select, data, y))[0] for data in inputs]
+        with TemporaryDirectory() as folder:
+            frame.assign(label=y).to_parquet(Path(folder, "in.parquet"))
+            frame.assign(label=y).to_csv(Path(folder, "in.csv"), index=False)
+            for source in ("in.parquet", "in.csv"):
+                words = f"select {source} --target label -n 1% -o o.pq -q --device {bench.device}"
+                command = [sys.executable, "-m", "gpusub", *words.split()]
+                run = partial(subprocess.run, command, cwd=folder, check=True)
+                times.append(bench.timed(run, warm_up=not bench.toy)[0])
+        row(f"{size:,} x 21", *times)

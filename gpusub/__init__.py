@@ -1,0 +1,39 @@
+"""Pick the few rows of a huge labelled table that are worth training on."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gpusub.data import simulators as simulators
+    from gpusub.errors import DeviceError as DeviceError
+    from gpusub.errors import InputError as InputError
+    from gpusub.results.subdata import Subdata as Subdata
+    from gpusub.sampling.energy import energy_distance as energy_distance
+    from gpusub.selectors.ped import PED as PED
+    from gpusub.selectors.twinning import Twinning as Twinning
+    from gpusub.selectors.uniform import Uniform as Uniform
+
+# Imported on first use, so that the command starts without scikit-learn and Numba.
+_HOMES = {
+    "DeviceError": "errors",
+    "InputError": "errors",
+    "PED": "selectors.ped",
+    "Subdata": "results.subdata",
+    "Twinning": "selectors.twinning",
+    "Uniform": "selectors.uniform",
+    "energy_distance": "sampling.energy",
+}
+_MODULES = {"simulators": "data.simulators"}
+__all__ = [*_HOMES, *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"gpusub.{_MODULES[name]}")
+    if name in _HOMES:
+        return getattr(import_module(f"gpusub.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'gpusub' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

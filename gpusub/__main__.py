@@ -1,0 +1,3 @@
+from gpusub.cli import main
+
+main()

@@ -1,0 +1,41 @@
+"""The `gpusub` command: arguments in, files and messages out."""
+
+import sys
+
+import typer
+
+from gpusub.cli.methods import methods
+from gpusub.cli.select import select
+from gpusub.errors import DeviceError, InputError
+from gpusub.printing import printable
+
+app = typer.Typer(
+    help="Pick the few rows of a huge labelled table that are worth training on.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(select)
+app.command()(methods)
+
+
+def main() -> None:
+    """Run the command, and turn every foreseen failure into one line."""
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], "gpusub", standalone_mode=False))
+    except (InputError, DeviceError, OSError) as error:
+        _fail(str(error), 1)
+    except MemoryError as error:
+        _fail(f"Out of memory. {error}", 1)
+    except (KeyboardInterrupt, typer.Abort):
+        _fail("Stopped.", 130)
+    except Exception as error:
+        # Typer does not export the base class of its usage errors.
+        if not hasattr(error, "format_message"):
+            raise
+        _fail(f"{error.format_message()} See gpusub select --help.", 2)
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"gpusub: {printable(message.replace(chr(10), ' '))}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,116 @@
+"""`gpusub select`. Heavy libraries are imported inside it, so that `--help` is quick."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from gpusub.cli.methods import SELECTORS, build_selector
+from gpusub.errors import InputError
+from gpusub.printing import printable
+from gpusub.stages import Progress
+
+Columns = list[str] | None
+
+
+def select(
+    context: typer.Context,
+    source: Annotated[
+        Path, typer.Argument(metavar="INPUT", help="Parquet (file or folder), Arrow, or CSV.")
+    ],
+    size: Annotated[str, Option("-n", "--size", help="Rows to keep: 5000, 1% or 0.01.")],
+    output: Annotated[Path, Option("-o", "--output", help="A .parquet, .arrow, .csv or .tsv.")],
+    target: Annotated[str | None, Option(help="The label: a name, or a position from 0.")] = None,
+    method: Annotated[str, Option(help=f"One of {', '.join(SELECTORS)}.")] = "ped",
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same rows.")] = 0,
+    device: Annotated[str, Option(help="auto, cuda or cpu.")] = "auto",
+    drop: Annotated[Columns, Option(help="A column to write but not select on.")] = None,
+    categorical: Annotated[Columns, Option(help="A column to treat as a category.")] = None,
+    index_column: Annotated[str | None, Option(help="Add the row positions, so named.")] = None,
+    weight_column: Annotated[str | None, Option(help="Add the weights, so named.")] = None,
+    separator: Annotated[str | None, Option(help="Text: the field separator.")] = None,
+    header: Annotated[bool | None, Option(help="Text: whether names come first.")] = None,
+    skip_rows: Annotated[int | None, Option(min=0, help="Text: title lines to skip.")] = None,
+    units_row: Annotated[bool, Option("--units-row", help="Text: skip the second row.")] = False,
+    encoding: Annotated[str, Option(help="Text: the character encoding.")] = "utf-8",
+    decimal: Annotated[str | None, Option(help="Text: the decimal mark, . or ,")] = None,
+    date_format: Annotated[str | None, Option(help="Text: such as %d/%m/%Y.")] = None,
+    missing: Annotated[Columns, Option(help="Text: another spelling of no value.")] = None,
+    quiet: Annotated[bool, Option("--quiet", "-q", help="Print only errors.")] = False,
+) -> None:
+    """Choose rows of INPUT and write them, with all their columns, to the output.
+
+    A method's own options follow, such as --max-depth 6. `gpusub methods` lists them.
+    """
+    from gpusub.data.files.options import TextOptions
+    from gpusub.data.files.reading import read_file
+    from gpusub.data.files.writing import check_output, is_text_output, write_table
+
+    selector = build_selector(method, size, seed, device, context.args)
+    if target is None and selector.target_kind() != "either":
+        raise InputError(f"--method {method} needs labels. Name their column with --target.")
+    text = TextOptions(
+        separator, header, skip_rows, units_row, encoding, decimal, date_format, missing or ()
+    )
+    check_output(output, source)
+    in_cudf = _holds_in_cudf(device)
+
+    with _progress_bar(quiet) as progress:
+        progress("read", 0)
+        file = read_file(source, target, drop=drop or (), categorical=categorical or (), text=text)
+        _check_new_names(file.stored.column_names, index_column, weight_column)
+        features = file.features
+        if in_cudf:
+            from gpusub.data.cudf_frames import load_into_cudf
+
+            features = load_into_cudf(features)
+        subdata = selector.select(features, file.target, progress=progress)
+        progress("write", 0)
+        rows = file.rows(subdata.indices, as_text=is_text_output(output))
+        rows = _with_extras(rows, subdata, index_column, weight_column)
+        write_table(rows, output, header=file.has_header)
+    if not quiet:
+        print(*file.notes, subdata.summary(), f"\nWrote {printable(output)}", sep="\n")
+
+
+def _holds_in_cudf(device: str) -> bool:
+    from gpusub.data.cudf_frames import cudf_is_installed
+    from gpusub.kernels import kernels_for
+
+    return kernels_for(device).device == "cuda" and cudf_is_installed()
+
+
+def _check_new_names(taken: list[str], *new: str | None) -> None:
+    names = [name for name in new if name is not None]
+    for name in names:
+        if name in taken or names.count(name) > 1:
+            raise InputError(f"The output already has a column {name!r}. Choose another name.")
+
+
+def _with_extras(rows: Any, subdata: Any, index: str | None, weight: str | None) -> Any:
+    if index is not None:
+        rows = rows.append_column(index, [subdata.indices])
+    if weight is not None:
+        if subdata.weights is None:
+            raise InputError(f"{subdata.method} defines no weights. Leave out --weight-column.")
+        rows = rows.append_column(weight, [subdata.weights])
+    return rows
+
+
+@contextmanager
+def _progress_bar(quiet: bool) -> Iterator[Progress]:
+    from rich.console import Console
+    from rich.progress import BarColumn, SpinnerColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import Progress as Bar
+
+    console = Console(stderr=True)
+    parts = SpinnerColumn(), TextColumn("{task.description:<14}"), BarColumn(), TimeElapsedColumn()
+    with Bar(
+        *parts, console=console, transient=True, disable=quiet or not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=1.0)
+        # A task that reaches its total would stop the clock.
+        yield lambda stage, share: bar.update(task, description=stage, completed=0.999 * share)

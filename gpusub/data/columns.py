@@ -1,0 +1,86 @@
+"""Encode one column of any type as numbers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpusub.errors import InputError
+from gpusub.kernels import Array
+
+TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+@dataclass(frozen=True)
+class Column:
+    """Numbers with NaN for missing, or codes into `levels`.
+
+    Levels are in order of first appearance, which does not depend on what they are called.
+    If any value is missing, the last level is null.
+    """
+
+    name: str
+    values: Array
+    levels: pa.Array | None = None
+
+
+def encode_column(name: str, data: Any) -> Column:
+    """Encode anything that Arrow can hold. Dates and durations become seconds."""
+    if isinstance(data, np.ndarray) and data.dtype.kind in "biuf":
+        return Column(name, np.ma.filled(data * 1.0, np.nan) if np.ma.is_masked(data) else data)
+    try:
+        if not isinstance(data, pa.Array | pa.ChunkedArray):
+            data = pa.array(data, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError) as error:
+        raise InputError(
+            f"Column {name!r} mixes types or has one that cannot be used ({error}). "
+            "Convert it to numbers or to strings."
+        ) from None
+    column = pa.chunked_array([data]) if isinstance(data, pa.Array) else data
+    kind = column.type
+    if pa.types.is_dictionary(kind) or _is_text(kind):
+        return _encode_levels(name, column)
+    if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
+        return Column(name, _seconds(column))
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        return Column(name, column.to_numpy())
+    if pa.types.is_boolean(kind) and column.null_count == 0:
+        return Column(name, column.to_numpy())
+    if pa.types.is_boolean(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
+        return Column(name, column.cast(pa.float64()).to_numpy())
+    raise InputError(f"Column {name!r} has type {kind}. Drop it, or make it numbers or strings.")
+
+
+def with_null_level(name: str, codes: Array, levels: pa.Array) -> Column:
+    """Give the code -1, where it occurs, a level of its own."""
+    if int(codes.min()) >= 0:
+        return Column(name, codes, levels)
+    levels = pa.concat_arrays([levels, pa.nulls(1, levels.type)])
+    return Column(name, codes % len(levels), levels)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return any(word in str(kind).partition("<")[0] for word in ("string", "binary"))
+
+
+def _encode_levels(name: str, column: pa.ChunkedArray) -> Column:
+    if pa.types.is_dictionary(column.type):
+        declared = column.combine_chunks()
+        seen = pc.dictionary_encode(declared.indices)
+        names = pa.array(declared.dictionary.to_pylist())
+        levels = names.take(seen.dictionary)
+    else:
+        seen = pc.dictionary_encode(column.cast(pa.large_binary())).combine_chunks()
+        levels = seen.dictionary
+        if "string" in str(column.type):
+            levels = levels.cast(pa.large_string())
+    return with_null_level(name, seen.indices.fill_null(-1).to_numpy(), levels)
+
+
+def _seconds(column: pa.ChunkedArray) -> np.ndarray:
+    if pa.types.is_date(column.type):
+        column = column.cast(pa.timestamp("ms"))
+    ticks = column.cast(pa.int32() if column.type.bit_width == 32 else pa.int64())
+    return ticks.to_numpy() / TICKS_PER_SECOND[column.type.unit]

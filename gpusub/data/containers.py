@@ -1,0 +1,33 @@
+"""Recognise the caller's container without importing its library, and take rows from it."""
+
+import sys
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pyarrow as pa
+
+from gpusub.errors import InputError
+
+
+def is_a(data: object, library: str, *class_names: str) -> bool:
+    """Test for an instance of a library's classes. Nobody holds one before importing it."""
+    module = sys.modules.get(library)
+    return module is not None and isinstance(data, tuple(getattr(module, n) for n in class_names))
+
+
+def has_index(data: object) -> bool:
+    return any(is_a(data, library, "DataFrame", "Series") for library in ("pandas", "cudf"))
+
+
+def take_rows(data: Any, rows: np.ndarray, n_rows: int) -> Any:
+    """Return the rows at these positions, in the same container with its index and types."""
+    if len(data) != n_rows:
+        raise InputError(f"The rows were chosen from {n_rows:,}, but this has {len(data):,}.")
+    if has_index(data) or isinstance(data, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray):
+        return data.take(rows)
+    if isinstance(data, list | tuple):
+        return type(data)(data[row] for row in rows)
+    if nw.dependencies.is_into_dataframe(data) or nw.dependencies.is_into_series(data):
+        return nw.from_native(data, allow_series=True)[rows].to_native()
+    return data[sys.modules["cupy"].asarray(rows) if is_a(data, "cupy", "ndarray") else rows]

@@ -1,0 +1,114 @@
+"""Encode X, from any container, as one matrix on the device."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pyarrow as pa
+
+from gpusub.data.columns import Column, encode_column
+from gpusub.data.containers import is_a
+from gpusub.data.cudf_frames import encode_cudf_column
+from gpusub.errors import InputError
+from gpusub.kernels import Array, Kernels
+from gpusub.kernels.layout import has_plain_steps
+
+_LARGEST_EXACT_FLOAT32 = 1 << 24
+
+
+@dataclass(frozen=True)
+class Features:
+    """A float32 or float64 matrix in any memory order, with NaN for missing numbers.
+
+    A column that is a key of `levels` holds codes. Only a matrix with such a column is our own
+    copy; any other may be the caller's memory, and is never written.
+    """
+
+    values: Array
+    names: list[str]
+    levels: dict[int, pa.Array]
+
+
+def read_features(X: Any, kernels: Kernels) -> Features:
+    if is_a(X, "scipy.sparse", "sparray", "spmatrix"):
+        raise InputError("X is a sparse matrix, which is not supported. Pass X.toarray().")
+    if not is_frame(X):
+        X = as_array(X)
+    if len(X.shape) != 2:
+        raise InputError(
+            f"X must be a table of rows and columns, but its shape is {X.shape}. "
+            "For one feature, pass X.reshape(-1, 1)."
+        )
+    if 0 in X.shape:
+        raise InputError(f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} feature columns.")
+    if not is_frame(X) and X.dtype.kind in "biuf":
+        names = [f"x{column}" for column in range(X.shape[1])]
+        return Features(_numeric_matrix(on_device(X, kernels), kernels), names, {})
+    return _stack(columns_of(X), kernels)
+
+
+def is_frame(data: Any) -> bool:
+    return (
+        is_a(data, "cudf", "DataFrame")
+        or isinstance(data, pa.RecordBatch)
+        or nw.dependencies.is_into_dataframe(data)
+    )
+
+
+def as_array(data: Any) -> Array:
+    if is_a(data, "cupy", "ndarray"):
+        return data
+    if is_a(data, "polars", "LazyFrame"):
+        raise InputError("A Polars LazyFrame has no rows yet. Pass frame.collect().")
+    if isinstance(data, np.ma.MaskedArray):
+        return np.ma.filled(data.astype(float if data.dtype.kind in "biuf" else object), np.nan)
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        raise InputError("The rows differ in length. Give every row the same columns.") from None
+    # NumPy would turn the numbers in a mixed list into strings.
+    is_mixed_list = array.dtype.kind == "U" and not isinstance(data, np.ndarray)
+    return np.asarray(data, object) if is_mixed_list else array
+
+
+def columns_of(table: Any) -> list[Column]:
+    if is_a(table, "cudf", "DataFrame"):
+        return [encode_cudf_column(str(name), table[name]) for name in table.columns]
+    if is_a(table, "pandas", "DataFrame"):
+        return [encode_column(str(name), series) for name, series in table.items()]
+    if is_frame(table):
+        arrow = pa.table(table)
+        return [encode_column(*pair) for pair in zip(arrow.schema.names, arrow, strict=True)]
+    return [encode_column(f"x{index}", column) for index, column in enumerate(table.T)]
+
+
+def on_device(array: Array, kernels: Kernels) -> Array:
+    if isinstance(array, np.ndarray):
+        array = array.astype(array.dtype.newbyteorder("="), copy=False)
+        return kernels.xp.asarray(array.astype(np.float64) if array.itemsize > 8 else array)
+    return array.get() if kernels.xp is np else array
+
+
+def _numeric_matrix(matrix: Array, kernels: Kernels) -> Array:
+    if matrix.dtype not in (np.float32, np.float64):
+        return matrix.astype(np.float32 if _fits_float32(matrix) else np.float64)
+    return matrix if has_plain_steps(matrix) else kernels.xp.ascontiguousarray(matrix)
+
+
+def _stack(columns: list[Column], kernels: Kernels) -> Features:
+    narrow = all(_fits_float32(column.values) for column in columns)
+    shape = len(columns[0].values), len(columns)
+    values = kernels.xp.empty(shape, np.float32 if narrow else np.float64, order="F")
+    for index, column in enumerate(columns):
+        values[:, index] = on_device(column.values, kernels)
+    levels = {i: column.levels for i, column in enumerate(columns) if column.levels is not None}
+    return Features(values, [column.name for column in columns], levels)
+
+
+def _fits_float32(array: Array) -> bool:
+    if np.can_cast(array.dtype, np.float32):
+        return True
+    if array.dtype.kind == "f":
+        return False
+    return max(-int(array.min()), int(array.max())) <= _LARGEST_EXACT_FLOAT32

@@ -1,0 +1,1 @@
+"""Read tables from files, and write chosen rows back with their values intact."""

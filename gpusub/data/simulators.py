@@ -1,0 +1,59 @@
+"""Simulated classification data from Singh (2024). Each function returns X and integer y."""
+
+from typing import Any
+
+import numpy as np
+
+from gpusub.parameters import generator_from
+
+Sample = tuple[np.ndarray, np.ndarray]
+
+
+def radial(n_rows: int, *, random_state: Any = None) -> Sample:
+    """Two standard normals, in classes cut at the 3% and 95% quantiles of the radius."""
+    X = generator_from(random_state).standard_normal((n_rows, 2))
+    squared_radii = -2 * np.log1p(-np.array([0.03, 0.95]))
+    return X, np.searchsorted(squared_radii, (X**2).sum(axis=1))
+
+
+def twonorm(
+    n_rows: int, n_features: int = 20, *, dtype: Any = np.float64, random_state: Any = None
+) -> Sample:
+    """N(a1, I) against N(-a1, I), with a = 2 / sqrt(p)."""
+    rng = generator_from(random_state)
+    y = rng.integers(2, size=n_rows)
+    X = rng.standard_normal((n_rows, n_features), dtype)
+    X += ((1 - 2 * y) * 2 / np.sqrt(n_features)).astype(dtype)[:, None]
+    return X, y
+
+
+def threenorm(
+    n_rows: int, n_features: int = 20, *, single_share: float = 0.5, random_state: Any = None
+) -> Sample:
+    """A fair mix of N(a1, I) and N(-a1, I) against N((a, -a, a, ...), I), with a = 2 / sqrt(p).
+
+    `single_share` is the share of the second class, the single normal.
+    """
+    rng = generator_from(random_state)
+    y = (rng.random(n_rows) < single_share).astype(np.int64)
+    alternating = (-1.0) ** np.arange(n_features)
+    signs = np.where(y[:, None] == 1, alternating, rng.choice([-1.0, 1.0], (n_rows, 1)))
+    return rng.standard_normal((n_rows, n_features)) + signs * 2 / np.sqrt(n_features), y
+
+
+def ringnorm(n_rows: int, n_features: int = 20, *, random_state: Any = None) -> Sample:
+    """N(0, 4I) against N(a1, I), with a = 1 / sqrt(p) as in R's mlbench."""
+    rng = generator_from(random_state)
+    y = rng.integers(2, size=n_rows)
+    noise = rng.standard_normal((n_rows, n_features))
+    return np.where(y[:, None] == 0, 2 * noise, noise + 1 / np.sqrt(n_features)), y
+
+
+def waveform(n_rows: int, *, random_state: Any = None) -> Sample:
+    """Noisy mixtures of two of three triangular waves, at 21 points."""
+    rng = generator_from(random_state)
+    y = rng.integers(3, size=n_rows)
+    peaks = np.array([[7, 15], [7, 11], [15, 11]])
+    waves = np.maximum(6 - np.abs(np.arange(1, 22) - peaks[:, :, None]), 0)
+    mix = rng.random((n_rows, 1))
+    return mix * waves[y, 0] + (1 - mix) * waves[y, 1] + rng.standard_normal((n_rows, 21)), y

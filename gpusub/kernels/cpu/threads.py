@@ -1,0 +1,59 @@
+"""Compile loops and spread them over threads.
+
+Numba's own parallel layer may abort when two callers use it at once, so the loops are serial
+and release the GIL, and each call brings its own threads.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import TypeVar
+
+import numba
+import numpy as np
+
+from gpusub.kernels.layout import steps_of
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Sums may be reordered and fused, but NaN and infinity keep their meaning.
+compiled = numba.njit(
+    nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
+)
+
+# Inner steps per task: long enough to hide the hand-over, short enough to balance the threads
+# and to answer Ctrl-C.
+_TASK_STEPS = 1 << 21
+_MOST_TASKS = 256
+
+
+def thread_count() -> int:
+    """Return the number of usable cores, or NUMBA_NUM_THREADS where that is set."""
+    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
+def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    items = list(items)
+    if len(items) < 2 or thread_count() == 1:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(min(thread_count(), len(items))) as pool:
+        return list(pool.map(function, items))
+
+
+def map_ranges(function: Callable[[int, int], Result], count: int, steps: float) -> list[Result]:
+    """Call `function(start, stop)` over `count` items that take `steps` inner steps in all.
+
+    The ranges do not depend on the number of threads, so neither does any sum over them.
+    """
+    tasks = int(max(1, min(count, _MOST_TASKS, steps // _TASK_STEPS)))
+    edges = [count * task // tasks for task in range(tasks + 1)]
+    return map_threads(lambda edge: function(*edge), pairwise(edges))
+
+
+def flat_view(matrix: np.ndarray) -> tuple[np.ndarray, np.uint64, np.uint64]:
+    """Return the matrix's memory and steps, so that one compiled loop serves every layout."""
+    row_step, column_step = steps_of(matrix)
+    span = (len(matrix) - 1) * row_step + (matrix.shape[1] - 1) * column_step + 1
+    flat = np.lib.stride_tricks.as_strided(matrix, (span,), (matrix.itemsize,), writeable=False)
+    return flat, np.uint64(row_step), np.uint64(column_step)

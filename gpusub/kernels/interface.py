@@ -1,0 +1,148 @@
+"""What a device must provide. Everything else is written once, on `xp` and these kernels.
+
+Arguments typed `Array` live on the device; those typed `np.ndarray` are small and on the host.
+`values` is always a rows-by-columns float32 or float64 matrix in any memory order.
+"""
+
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any, Protocol
+
+import numpy as np
+
+Array = Any
+
+TARGET = -1
+"""As a coordinate's `column`: read the target, not a feature."""
+NUMBER = -1
+"""As a coordinate's `lookup_start`: the value itself, centred and scaled; zero if not finite."""
+IS_MISSING = -2
+"""As a coordinate's `lookup_start`: one where the value is not finite, else zero."""
+COORDINATE_LIMIT = 1e15
+"""Coordinates are clipped here, so that sums of their squares stay finite in float32."""
+LANES = 4
+"""Points are padded with zeros to a multiple of this many coordinates, for vector loads."""
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Trees as flat node arrays, each tree's nodes in one run and in breadth-first order.
+
+    A row at node i moves to `left[i] + (row[feature[i]] > threshold[i])`, so a missing value
+    goes left. A leaf is its own left child and has an infinite threshold, so rows stay there.
+    """
+
+    feature: np.ndarray
+    threshold: np.ndarray
+    left: np.ndarray
+    roots: np.ndarray
+    depths: np.ndarray
+
+    def thresholds_for(self, dtype: np.dtype) -> np.ndarray:
+        """Round the thresholds down to `dtype`, which moves no value of that type."""
+        with np.errstate(over="ignore"):
+            nearest = self.threshold.astype(dtype)
+            return np.where(nearest > self.threshold, np.nextafter(nearest, -np.inf), nearest)
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """How to turn a row into a point. Each array but `lookup` has one entry per coordinate.
+
+    Where `lookup_start` is not negative, the column holds codes and the coordinate is
+    `lookup[lookup_start + code]`.
+    """
+
+    column: np.ndarray
+    lookup_start: np.ndarray
+    center: np.ndarray
+    inverse_scale: np.ndarray
+    lookup: np.ndarray
+
+    @property
+    def width(self) -> int:
+        return max(1, -(-len(self.column) // LANES)) * LANES
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Runs of an `order` array: block b holds the points `order[bounds[b]:bounds[b + 1]]`.
+
+    Its distances scale each coordinate by row `metric[b]` of a matrix of scales.
+    """
+
+    bounds: np.ndarray
+    metric: np.ndarray
+    picks: np.ndarray
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.bounds)
+
+    @property
+    def pick_bounds(self) -> np.ndarray:
+        return bounds_of(self.picks)
+
+
+def bounds_of(sizes: np.ndarray) -> np.ndarray:
+    """Return where each of consecutive runs of these sizes starts, and where the last ends."""
+    return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
+
+
+class Kernels(Protocol):
+    device: str
+    engine: str
+    xp: ModuleType
+    batch_cells: int
+    """How many numbers a working buffer should hold."""
+
+    def describe(self) -> str:
+        """Name the hardware."""
+
+    def to_host(self, array: Array) -> np.ndarray: ...
+
+    def synchronize(self) -> None: ...
+
+    def route(self, values: Array, rows: Array | None, forest: Forest) -> Array:
+        """Return the leaf of each row (all rows for None) in each tree: int32, rows by trees."""
+
+    def count_classes(
+        self, values: Array, rows: Array | None, labels: Array, n_classes: int, forest: Forest
+    ) -> np.ndarray:
+        """Count the rows of each class that end at each node: int64, nodes by classes."""
+
+    def gather_points(
+        self, values: Array, rows: Array, target: Array, coordinates: Coordinates, dtype: type
+    ) -> Array:
+        """Return the rows as C-ordered points. `target` is float64, one per entry of `rows`."""
+
+    def sum_moments(
+        self, points: Array, order: Array, bounds: np.ndarray, origins: np.ndarray
+    ) -> np.ndarray:
+        """Sum each run's offsets from the point `order[origins[run]]`, and their squares.
+
+        Returns float64, runs by 2 by coordinates.
+        """
+
+    def split_blocks(
+        self, points: Array, order: Array, bounds: np.ndarray, cuts: np.ndarray, directions: Array
+    ) -> Array:
+        """Reorder each run so that the `cuts[run]` points lowest along its direction come first.
+
+        A run with a cut of zero keeps its order.
+        """
+
+    def walk(
+        self,
+        points: Array,
+        order: Array,
+        blocks: Blocks,
+        scales: Array,
+        starts: np.ndarray,
+        spans: np.ndarray,
+    ) -> Array:
+        """Twin every block and return the picks, block by block, as row numbers of `points`.
+
+        The walk begins at the block's point `starts[b]`. After pick k (from 1) it has removed
+        `k * spans[b] // picks[b]` points. Ties go to the point that is first in `order`.
+        """

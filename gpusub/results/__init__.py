@@ -1,0 +1,1 @@
+"""What a selection returns, and how it is shown."""

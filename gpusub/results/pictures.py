@@ -1,0 +1,87 @@
+"""Small samples kept from a selection, and their plots."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from gpusub.data.table import Table, spread_rows
+from gpusub.data.targets import Labels
+from gpusub.kernels import Array
+from gpusub.printing import short_name
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_POINTS = 5000
+_MOST_LEGEND_ENTRIES = 10
+
+
+class Picture(Protocol):
+    def draw(self) -> "Figure": ...
+
+
+@dataclass(frozen=True)
+class RowsPicture:
+    """Two features of some rows, coloured by stratum, and of the chosen ones, by class."""
+
+    names: list[str]
+    background: np.ndarray
+    strata: np.ndarray | None
+    chosen: np.ndarray
+    labels: np.ndarray
+    class_names: list[str]
+
+    @classmethod
+    def of(
+        cls, table: Table, indices: np.ndarray, strata: Array | None, main_features: np.ndarray
+    ) -> "RowsPicture":
+        names, levels = table.features.names, table.features.levels
+        numeric_first = sorted(range(len(names)), key=lambda column: column in levels)
+        ranked = [column for column in main_features.tolist() if column not in levels]
+        columns = sorted(list(dict.fromkeys(ranked + numeric_first))[:2])
+
+        def plane(rows: np.ndarray) -> np.ndarray:
+            axes = [table.on_host(table.values[:, column], rows) for column in columns]
+            return np.column_stack([*axes, rows][:2])
+
+        some = spread_rows(len(table), _MOST_POINTS)
+        chosen = indices[spread_rows(len(indices), _MOST_POINTS)]
+        labels = table.target if isinstance(table.target, Labels) else None
+        return cls(
+            names=[*(short_name(names[column]) for column in columns), "row"][:2],
+            background=plane(some),
+            strata=None if strata is None else table.on_host(strata, some),
+            chosen=plane(chosen),
+            labels=table.on_host(labels.values, chosen) if labels else np.zeros(len(chosen), int),
+            class_names=[short_name(name) for name in labels.classes] if labels else ["chosen"],
+        )
+
+    def draw(self) -> "Figure":
+        from matplotlib import colormaps
+
+        figure = new_figure(11, 5)
+        left, right = figure.subplots(1, 2, sharex=True, sharey=True)
+        shades = "0.6" if self.strata is None else colormaps["tab20"](self.strata % 20)
+        left.scatter(*self.background.T, c=shades, s=6, linewidths=0)
+        left.set_title("A sample of the rows" + ("" if self.strata is None else ", by stratum"))
+        right.scatter(*self.background.T, c="0.88", s=6, linewidths=0)
+        right.set_title("The chosen rows")
+        present = np.unique(self.labels)
+        marks = [
+            right.scatter(*self.chosen[self.labels == k].T, s=9, linewidths=0) for k in present
+        ]
+        if len(present) <= _MOST_LEGEND_ENTRIES:
+            legend = right.legend(marks, [self.class_names[k] for k in present], markerscale=2)
+            for text in legend.get_texts():
+                text.set_parse_math(False)
+        for axes in (left, right):
+            axes.set_xlabel(self.names[0], parse_math=False)
+        left.set_ylabel(self.names[1], parse_math=False)
+        return figure
+
+
+def new_figure(width: float, height: float) -> Any:
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), layout="constrained")

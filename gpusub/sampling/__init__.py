@@ -1,0 +1,1 @@
+"""Choose given numbers of rows within groups, uniformly or by twinning."""

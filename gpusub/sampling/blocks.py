@@ -1,0 +1,69 @@
+"""Standardise groups of points, and halve them until each block is cheap to walk."""
+
+import numpy as np
+
+from gpusub.kernels import Array, Kernels
+from gpusub.kernels.interface import Blocks, bounds_of
+
+_MOMENT_RUN = 512
+_DIRECTION_SAMPLE = 32
+_POWER_STEPS = 2
+
+
+def inverse_deviations(kernels: Kernels, points: Array, order: Array, bounds: np.ndarray) -> Array:
+    """Return one over each group's standard deviations, and zero for a constant coordinate."""
+    sizes = np.diff(bounds)
+    runs = -(-sizes // _MOMENT_RUN)
+    first_run = bounds_of(runs)[:-1]
+    # Offsets from a point of the group make a constant's variance exactly zero.
+    origins = np.repeat(bounds[:-1], runs)
+    starts = origins + _MOMENT_RUN * (np.arange(len(origins)) - np.repeat(first_run, runs))
+    sums = kernels.sum_moments(points, order, np.append(starts, bounds[-1]), origins)
+    means = np.add.reduceat(sums, first_run) / sizes[:, None, None]
+    variances = means[:, 1] - means[:, 0] ** 2
+    varies = variances > 1e-30
+    return kernels.xp.asarray(
+        (varies / np.sqrt(np.where(varies, variances, 1))).astype(points.dtype)
+    )
+
+
+def halve_blocks(
+    kernels: Kernels, points: Array, order: Array, blocks: Blocks, scales: Array, most_picks: int
+) -> tuple[Array, Blocks]:
+    """Cut blocks across their main direction until none owes more than `most_picks`."""
+    xp = kernels.xp
+    while (large := blocks.picks > most_picks).any():
+        first_picks = np.where(large, blocks.picks // 2, 0)
+        cuts = blocks.sizes * first_picks // blocks.picks
+        directions = xp.zeros((len(cuts), points.shape[1]), points.dtype)
+        (which,) = np.nonzero(large)
+        step = max(1, kernels.batch_cells // (8 * _DIRECTION_SAMPLE * points.shape[1]))
+        for some in np.split(which, range(step, len(which), step)):
+            directions[xp.asarray(some)] = _main_directions(
+                kernels, points, order, blocks, scales, some
+            )
+        order = kernels.split_blocks(points, order, blocks.bounds, cuts, directions)
+
+        starts = blocks.bounds[:-1]
+        picks = np.column_stack([first_picks, blocks.picks - first_picks]).ravel()
+        bounds = np.column_stack([starts, starts + cuts]).ravel()[picks > 0]
+        metric = np.repeat(blocks.metric, 2)[picks > 0]
+        blocks = Blocks(np.append(bounds, len(order)), metric, picks[picks > 0])
+    return order, blocks
+
+
+def _main_directions(
+    kernels: Kernels, points: Array, order: Array, blocks: Blocks, scales: Array, which: np.ndarray
+) -> Array:
+    """Estimate first principal directions, by power iteration on a sample of each block."""
+    xp = kernels.xp
+    offsets = blocks.sizes[which, None] * np.arange(_DIRECTION_SAMPLE) // _DIRECTION_SAMPLE
+    scale = scales[xp.asarray(blocks.metric[which])][:, None, :]
+    sample = points[order[xp.asarray(blocks.bounds[which, None] + offsets)]]
+    sample -= sample.mean(axis=1, keepdims=True)
+    sample *= scale
+    direction = sample[:, :1] - sample[:, -1:] + np.float32(1e-3)
+    for _ in range(_POWER_STEPS):
+        direction = (direction @ sample.transpose(0, 2, 1)) @ sample
+        direction /= xp.abs(direction).max(axis=2, keepdims=True) + np.float32(1e-20)
+    return (direction * scale)[:, 0]

@@ -1,0 +1,40 @@
+"""Random draws that both devices agree on."""
+
+import numpy as np
+
+from gpusub.kernels import Array, Kernels
+from gpusub.kernels.interface import bounds_of
+
+
+def row_uniforms(kernels: Kernels, n_rows: int, rng: np.random.Generator) -> Array:
+    """Return one uniform float32 in [0, 1) per row, by hashing its position on the device."""
+    xp, salts = kernels.xp, rng.integers(2**32, size=2, dtype=np.uint32)
+    bits = xp.arange(n_rows, dtype=np.uint32)
+    for salt, multiplier in zip(salts, (0x85EBCA6B, 0xC2B2AE35), strict=True):
+        bits += salt
+        bits ^= bits >> np.uint32(16)
+        bits *= np.uint32(multiplier)
+    bits ^= bits >> np.uint32(13)
+    bits *= np.uint32(0x9E3779B1)
+    bits >>= np.uint32(8)
+    return bits.astype(np.float32) * np.float32(2.0**-24)
+
+
+def grouped_order(kernels: Kernels, groups: Array, n_groups: int) -> Array:
+    """Return the positions sorted by group, in their own order within each."""
+    # NumPy sorts keys of up to 16 bits by radix.
+    return kernels.xp.argsort(groups.astype(np.min_scalar_type(n_groups)), kind="stable")
+
+
+def draw_positions(sizes: np.ndarray, picks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw `picks[g]` distinct positions from each of consecutive runs of `sizes[g]`."""
+    runs = zip(bounds_of(sizes), sizes, picks, strict=False)
+    return np.concatenate([start + rng.choice(size, k, replace=False) for start, size, k in runs])
+
+
+def draw_uniformly(
+    kernels: Kernels, groups: Array, sizes: np.ndarray, picks: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Return a simple random sample of each group's rows, group by group."""
+    order = grouped_order(kernels, groups, len(sizes))
+    return kernels.to_host(order[kernels.xp.asarray(draw_positions(sizes, picks, rng))])

@@ -1,0 +1,42 @@
+"""The energy distance, which twinning tries to make small."""
+
+from typing import Any
+
+import numpy as np
+
+from gpusub.data.coordinates import coordinates_of
+from gpusub.data.levels import order_levels
+from gpusub.data.table import Table
+from gpusub.kernels import kernels_for
+from gpusub.parameters import checked_rows
+from gpusub.sampling.blocks import inverse_deviations
+
+_TILE_ROWS = 1024
+
+
+def energy_distance(X: Any, rows: Any, y: Any = None, *, device: str = "auto") -> float:
+    """Return 2 E|x - s| - E|s - s'| - E|x - x'|, for rows x of the data and s of the subset.
+
+    Distances are in twinning's z-scored coordinates, with the label when `y` is given. The
+    result is exact and takes time in N squared, but the distances are held a tile at a time.
+    """
+    table = Table.read(X, y, kernels_for(device))
+    kernels, xp, n_rows = table.kernels, table.kernels.xp, len(table)
+    chosen = checked_rows(rows, n_rows)
+    everything = xp.arange(n_rows)
+    target = xp.zeros(n_rows) if table.target is None else table.target.values.astype(np.float64)
+    coordinates = coordinates_of(table, order_levels(table))
+    points = kernels.gather_points(table.values, everything, target, coordinates, np.float64)
+    points *= inverse_deviations(kernels, points, everything, np.array([0, n_rows]))
+    squares = xp.einsum("ij,ij->i", points, points)
+
+    # With w the subset's weights less the data's, the distance is -sum_ij w_i w_j |x_i - x_j|.
+    weights = xp.asarray(np.bincount(chosen, minlength=n_rows) / len(chosen) - 1 / n_rows)
+    tiles = [slice(start, start + _TILE_ROWS) for start in range(0, n_rows, _TILE_ROWS)]
+    total = 0.0
+    for index, a in enumerate(tiles):
+        for b in tiles[index:]:
+            squared = squares[a, None] + squares[None, b] - 2 * points[a] @ points[b].T
+            distances = xp.sqrt(xp.maximum(squared, 0))
+            total = total - (1 if a == b else 2) * (weights[a] @ distances @ weights[b])
+    return float(total)

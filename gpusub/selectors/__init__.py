@@ -1,0 +1,1 @@
+"""One selection method per file, over a base class that validates once."""

@@ -1,0 +1,75 @@
+"""What all selectors share."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from gpusub.data.table import Table, holder_name
+from gpusub.data.targets import TargetKind
+from gpusub.errors import DeviceError, InputError
+from gpusub.kernels import kernels_for
+from gpusub.parameters import generator_from, row_count
+from gpusub.results.subdata import Choice, Subdata
+from gpusub.stages import Progress, Stages
+
+
+@dataclass(frozen=True)
+class Run:
+    """The validated inputs of one selection."""
+
+    table: Table
+    n: int
+    rng: np.random.Generator
+    stages: Stages
+
+
+class Selector(BaseEstimator, ABC):
+    """A method that chooses exactly `n` distinct rows. Subclasses write `_choose`."""
+
+    n: int | float
+    random_state: Any
+    device: str
+
+    def select(self, X: Any, y: Any = None, *, progress: Progress | None = None) -> Subdata:
+        """Choose rows of X, a NumPy or CuPy array or a pandas, Polars, Arrow or cuDF table.
+
+        `progress`, if given, is called with each stage's name and the share of it that is done.
+        """
+        self.check_parameters()
+        rng = generator_from(self.random_state)
+        kind = self.target_kind()
+        if y is None and kind != "either":
+            raise InputError(f"{type(self).__name__} needs a target. Pass it as y.")
+        kernels = kernels_for(self.device)
+        stages = Stages(kernels.engine, kernels.synchronize, progress)
+        try:
+            with stages.run("encode", holder_name(X, kernels)):
+                table = Table.read(X, y, kernels, kind)
+            choice = self._choose(Run(table, row_count(self.n, len(table)), rng, stages))
+            return Subdata.of(type(self).__name__, table, choice, stages)
+        except MemoryError as error:
+            if kernels.device == "cpu":
+                raise
+            raise DeviceError(
+                f"The GPU ran out of memory ({error}). Pass float32 data, free other arrays, "
+                "or use device='cpu'."
+            ) from error
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Return the chosen rows of X and y, and keep their positions in `sample_indices_`."""
+        subdata = self.select(X, y)
+        self.sample_indices_ = subdata.indices
+        return subdata.take(X), None if y is None else subdata.take(y)
+
+    def check_parameters(self) -> None:
+        """Refuse bad options before any work."""
+
+    def target_kind(self) -> TargetKind:
+        """Say what y must be. With "either" it may also be left out."""
+        return "either"
+
+    @abstractmethod
+    def _choose(self, run: Run) -> Choice: ...

@@ -1,0 +1,1 @@
+"""Grow trees into one flat format, partition a table with them, and share out its rows."""

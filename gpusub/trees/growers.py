@@ -1,0 +1,90 @@
+"""Grow depth-capped trees on small samples, with cuML on a GPU that has it, else scikit-learn."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+
+import numpy as np
+
+from gpusub.data.scaling import Scaling
+from gpusub.data.table import Table
+from gpusub.kernels.cpu.threads import map_threads
+from gpusub.kernels.interface import COORDINATE_LIMIT
+from gpusub.trees.tree import Tree
+
+_CUML_BINS = 256
+_SEEDS = 2**31
+
+
+def grower_name(table: Table) -> str:
+    return "cuML" if table.kernels.device == "cuda" and find_spec("cuml") else "scikit-learn"
+
+
+def grow_trees(
+    table: Table, count: int, sample_size: int, max_depth: int, rng: np.random.Generator
+) -> list[Tree]:
+    """Grow `count` Gini trees that try every feature, each on its own uniform sample."""
+    samples = [np.sort(rng.choice(len(table), sample_size, replace=False)) for _ in range(count)]
+    grow = _grow_with_cuml if grower_name(table) == "cuML" else _grow_with_sklearn
+    scaling = table.scaling
+    trees = grow(table, samples, max_depth, rng.integers(_SEEDS, size=count))
+    return [tree.unscaled(scaling.center, scaling.scale) for tree in trees]
+
+
+def _for_growing(rows: np.ndarray, scaling: Scaling) -> np.ndarray:
+    """Return the rows as scaled, finite float32.
+
+    A missing value becomes the lowest of its column, since the router sends those left.
+    """
+    with np.errstate(over="ignore"):
+        scaled = (rows - scaling.center) / scaling.scale
+    features = np.clip(scaled, -COORDINATE_LIMIT, COORDINATE_LIMIT).astype(np.float32)
+    missing = np.isnan(features)
+    if missing.any():
+        reach = np.where(missing, 0, np.abs(features)).max(axis=0)
+        features = np.where(missing, -4 * (reach + 1), features)
+    return features
+
+
+def _grow_with_sklearn(
+    table: Table, samples: list[np.ndarray], max_depth: int, seeds: np.ndarray
+) -> list[Tree]:
+    from sklearn.tree import DecisionTreeClassifier
+
+    # Fetched here, since a new thread would not use the caller's GPU and stream.
+    rows = [table.on_host(table.values, sample) for sample in samples]
+    labels = [table.on_host(table.labels.values, sample) for sample in samples]
+    scaling = table.scaling
+
+    def grow(index: int) -> Tree:
+        grower = DecisionTreeClassifier(max_depth=max_depth, random_state=int(seeds[index]))
+        features = _for_growing(rows[index], scaling)
+        return Tree.from_sklearn(grower.fit(features, labels[index], check_input=False))
+
+    return map_threads(grow, range(len(samples)))
+
+
+def _grow_with_cuml(
+    table: Table, samples: list[np.ndarray], max_depth: int, seeds: np.ndarray
+) -> list[Tree]:
+    from cuml.ensemble import RandomForestClassifier
+
+    # cuML cannot give each tree its own rows, so each draws one sample's worth from all samples.
+    rows, xp = np.concatenate(samples), table.kernels.xp
+    features = xp.asarray(_for_growing(table.host_rows(rows), table.scaling))
+    forest = RandomForestClassifier(
+        n_estimators=len(samples),
+        max_depth=max_depth,
+        max_features=1.0,
+        bootstrap=True,
+        max_samples=1 / len(samples),
+        n_bins=max(2, min(_CUML_BINS, len(rows))),
+        random_state=int(seeds[0]),
+    )
+    model = forest.fit(features, table.labels.values[xp.asarray(rows)]).as_treelite()
+    return [_past_rounding(Tree.from_treelite(model, index)) for index in range(len(samples))]
+
+
+def _past_rounding(tree: Tree) -> Tree:
+    """Raise each threshold over all numbers that round to it. cuML splits on data values."""
+    above = np.nextafter(tree.threshold.astype(np.float32), np.float32(np.inf))
+    return replace(tree, threshold=(tree.threshold + above) / 2)

@@ -1,0 +1,196 @@
+"""The command, on files as users save them."""
+
+import bz2
+import datetime
+import gzip
+import sys
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+from gpusub import PED
+from gpusub.cli import main
+from gpusub.data.files.reading import read_file
+
+RNG = np.random.default_rng(0)
+FRAME = pd.DataFrame(
+    {
+        "size": (RNG.normal(size=300) * 900).round(2),
+        "count": pd.Series(RNG.integers(50, size=300), dtype="Int64").mask(RNG.random(300) < 0.1),
+        "town": RNG.choice(["Århus", "Köln", "Nice"], 300),
+        "day": [
+            datetime.date(2024, 3, 1) + datetime.timedelta(int(d))
+            for d in RNG.integers(90, size=300)
+        ],
+        "label": RNG.choice(["no", "yes"], 300),
+    }
+)
+CLEAN = FRAME.to_csv(index=False)
+HEADER, BODY = CLEAN.split("\n", 1)
+EXPECTED = PED(40, random_state=0, device="cpu").select(FRAME.iloc[:, :-1], FRAME["label"])
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run the command in an empty folder, and return its status and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(source, *extra, content=None, output="out.parquet"):
+        if content is not None:
+            (tmp_path / source).write_bytes(
+                content.encode() if isinstance(content, str) else content
+            )
+        words = [source, "--target", "label", "-n", "40", "-o", output, "--device", "cpu", *extra]
+        monkeypatch.setattr(sys, "argv", ["gpusub", "select", *words])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code or 0, "".join(capsys.readouterr())
+
+    return run
+
+
+def with_days(form):
+    return FRAME.assign(day=[day.strftime(form) for day in FRAME["day"]]).to_csv(index=False)
+
+
+SAME_TABLE = {
+    "clean": (CLEAN,),
+    "semicolons": (FRAME.to_csv(index=False, sep=";"),),
+    "tabs": (FRAME.to_csv(index=False, sep="\t"),),
+    "decimal commas": (FRAME.to_csv(index=False, sep=";", decimal=","),),
+    "thousands": (FRAME.to_csv(index=False, float_format="{:,.2f}".format),),
+    "byte-order mark and CRLF": ("\ufeff" + CLEAN.replace("\n", "\r\n"),),
+    "blank rows": (f"\n{HEADER}\n\n,,,,\n{BODY},,,,\n\n",),
+    "spaces": (CLEAN.replace(",", ", "),),
+    "upper-case names": (f"{HEADER.upper()}\n{BODY}",),
+    "title": (f"Survey\n\n{CLEAN}",),
+    "padded title": (f"Survey,,,,\nMade,2024,,,\n{CLEAN}",),
+    "row names": (FRAME.to_csv(),),
+    "day first": (with_days("%d/%m/%Y"),),
+    "month names": (with_days("%d %b %Y"),),
+    "units": (f"{HEADER}\ncm,each,,,\n{BODY}", "--units-row"),
+    "no header": (BODY, "--target", "-1"),
+    "cp1252": (CLEAN.encode("cp1252"), "--encoding", "cp1252"),
+    "utf-16": (CLEAN.encode("utf-16"), "--encoding", "utf-16"),
+    "own missing word": (FRAME.to_csv(index=False, na_rep="-999"), "--missing", "-999"),
+} | {word: (FRAME.to_csv(index=False, na_rep=word),) for word in ("NA", "n/a", "?", "NULL", "-")}
+
+
+@pytest.mark.parametrize("variant", SAME_TABLE)
+def test_saved_variants_give_the_clean_rows(run, variant):
+    content, *extra = SAME_TABLE[variant]
+    status, printed = run("in.csv", "--index-column", "row", *extra, content=content)
+    assert status == 0, printed
+    np.testing.assert_array_equal(pq.read_table("out.parquet")["row"], EXPECTED.indices)
+
+
+@pytest.mark.parametrize(
+    "source", ["in.parquet", "in.arrow", "parts", "in.csv.gz", "in.csv.bz2", "a [1] *'.csv"]
+)
+def test_formats_give_the_same_rows_whole(run, tmp_path, source):
+    FRAME.set_axis(RNG.permutation(300)).to_parquet("in.parquet")
+    FRAME.to_feather("in.arrow")
+    (tmp_path / "parts").mkdir()
+    FRAME[:100].to_parquet("parts/0.parquet", index=False)
+    FRAME[100:].to_parquet("parts/1.parquet", index=False)
+    (tmp_path / "in.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    (tmp_path / "in.csv.bz2").write_bytes(bz2.compress(CLEAN.encode()))
+    (tmp_path / "a [1] *'.csv").write_text(CLEAN)
+    (tmp_path / "a 1 x'.csv").write_text("another,file\n1,2\n")
+    status, printed = run(source, "--weight-column", "weight", output="out.csv")
+    assert status == 0 and "40 of 300 rows" in printed
+    written = pd.read_csv("out.csv", dtype={"count": "Int64"})
+    assert written[FRAME.columns].to_csv(index=False) == EXPECTED.take(FRAME).to_csv(index=False)
+    np.testing.assert_allclose(written["weight"], EXPECTED.weights)
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.tsv", "out.parquet"])
+def test_values_come_out_intact(run, output):
+    extra = {"zip": "00501", "id": "123456789012345678901", 'a "b", c': 'say "x,\ny"', "ZIP": "NA"}
+    content = FRAME.assign(**extra).to_csv(index=False)
+    assert run("in.csv", "--drop", "id", content=content, output=output)[0] == 0
+    separator = "\t" if "tsv" in output else ","
+    written = (
+        pd.read_parquet(output)
+        if "parquet" in output
+        else pd.read_csv(output, sep=separator, dtype=str, keep_default_na=False)
+    )
+    assert list(written.columns) == [*FRAME.columns, *extra]
+    assert all((written[name] == value).all() for name, value in extra.items())
+
+
+REFUSED = {
+    "Did you mean 'label'": (CLEAN, "--target", "lable"),
+    "data row 30,001 holds '12 cm'": (CLEAN + BODY * 99 + "12 cm,1,Nice,2024-03-01,no\n",),
+    "--units-row": (f"{HEADER}\ncm,each,,,\n{BODY}",),
+    "--encoding": (CLEAN.encode("cp1252"),),
+    "--date-format": ("day,label\n" + "01/02/2024,a\n03/04/2024,b\n" * 30,),
+    "--decimal": ("x;label\n" + "1,234;a\n5,678;b\n" * 30,),
+    "has 6 fields": (CLEAN + "1,1,Nice,2024-03-01,no,9\n" + BODY,),
+    "missing": (CLEAN + "1,1,Nice,2024-03-01,\n",),
+    "empty": ("",),
+    "no rows": (HEADER + "\n",),
+    "at most the 300": (CLEAN, "-n", "301"),
+    "-n must be": (CLEAN, "-n", "lots"),
+    "--method must be": (CLEAN, "--method", "best"),
+    "Did you mean '--max-depth'": (CLEAN, "--max-dept", "3"),
+    "max_depth must be": (CLEAN, "--max-depth", "0"),
+    "overwrite": (CLEAN, "-o", "in.csv"),
+    "must end in": (CLEAN, "-o", "out.xlsx"),
+    "folder": (CLEAN, "-o", "nowhere/out.csv"),
+    "already has a column": (CLEAN, "--index-column", "town"),
+    "--seed": (CLEAN, "--seed", "x"),
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_bad_input_gets_one_line_and_leaves_nothing(run, tmp_path, message):
+    content, *extra = REFUSED[message]
+    status, printed = run("in.csv", *extra, content=content)
+    assert status != 0 and message in printed and printed.count("\n") == 1, printed
+    assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+    assert (tmp_path / "in.csv").stat().st_size >= len(content)
+
+
+def test_missing_and_corrupt_files_are_named(run):
+    for content in (None, b"PAR1 not really"):
+        status, printed = run("in.parquet", content=content)
+        assert status == 1 and "in.parquet" in printed and printed.count("\n") == 1
+
+
+def test_an_interrupted_write_keeps_the_old_output(run, tmp_path, monkeypatch):
+    def interrupted(table, path):
+        path.write_bytes(b"half")
+        raise KeyboardInterrupt
+
+    (tmp_path / "out.parquet").write_bytes(b"old")
+    monkeypatch.setattr(pq, "write_table", interrupted)
+    assert run("in.csv", content=CLEAN)[0] == 130
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "out.parquet"]
+    assert (tmp_path / "out.parquet").read_bytes() == b"old"
+
+
+def test_method_options_reach_the_selector(run):
+    status, printed = run("in.csv", "--method", "twinning", "--exact", "--start=3", content=CLEAN)
+    assert status == 0 and "The walk was exact" in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "options"),
+    [
+        ("covtype.data", -1, {"header": None}),
+        ("SUSY.csv", 0, {"header": None}),
+        ("har70_balanced.csv", "label", {"parse_dates": ["timestamp"]}),
+        ("bank-additional-full.csv", "y", {"sep": ";"}),
+        ("adult.data", -1, {"header": None, "skipinitialspace": True, "na_values": "?"}),
+        ("chest_accel_1.csv", -1, {"header": None}),
+        ("Skin_NonSkin.txt", -1, {"header": None, "sep": "\t"}),
+        ("kddcup.data_10_percent", -1, {"header": None}),
+    ],
+)
+def test_publishers_files_read_as_pandas_reads_them(real_data, name, target, options):
+    path = real_data / "samples" / name
+    ours, theirs = read_file(path, target).parsed.to_pandas(), pd.read_csv(path, **options)
+    pd.testing.assert_frame_equal(ours.set_axis(theirs.columns, axis=1), theirs, check_dtype=False)

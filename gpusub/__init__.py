@@ -4,11 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gpusub import design as design
     from gpusub.data import simulators as simulators
     from gpusub.errors import DeviceError as DeviceError
     from gpusub.errors import InputError as InputError
+    from gpusub.models.linear import LinearModel as LinearModel
+    from gpusub.models.logit import MultinomialLogit as MultinomialLogit
+    from gpusub.models.mixture import MixtureOfExperts as MixtureOfExperts
     from gpusub.results.subdata import Subdata as Subdata
     from gpusub.sampling.energy import energy_distance as energy_distance
+    from gpusub.selectors.group_exchange import GroupExchange as GroupExchange
+    from gpusub.selectors.iboss import IBOSS as IBOSS
+    from gpusub.selectors.osmac import OSMAC as OSMAC
     from gpusub.selectors.ped import PED as PED
     from gpusub.selectors.twinning import Twinning as Twinning
     from gpusub.selectors.uniform import Uniform as Uniform
@@ -17,13 +24,19 @@ if TYPE_CHECKING:
 _HOMES = {
     "DeviceError": "errors",
     "InputError": "errors",
+    "GroupExchange": "selectors.group_exchange",
+    "IBOSS": "selectors.iboss",
+    "OSMAC": "selectors.osmac",
+    "LinearModel": "models.linear",
+    "MultinomialLogit": "models.logit",
+    "MixtureOfExperts": "models.mixture",
     "PED": "selectors.ped",
     "Subdata": "results.subdata",
     "Twinning": "selectors.twinning",
     "Uniform": "selectors.uniform",
     "energy_distance": "sampling.energy",
 }
-_MODULES = {"simulators": "data.simulators"}
+_MODULES = {"design": "design", "simulators": "data.simulators"}
 __all__ = [*_HOMES, *_MODULES]
 
 

@@ -172,6 +172,22 @@ def test_an_interrupted_write_keeps_the_old_output(run, tmp_path, monkeypatch):
     assert (tmp_path / "out.parquet").read_bytes() == b"old"
 
 
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("group-exchange --criterion A --pilot 10 --rounds 1", "pilot of 10 rows, then 30 by"),
+        ("group-exchange --model mixture --n-experts 2 --n-starts 1", "MixtureOfExperts is right"),
+        ("group-exchange --model linear --target size", "No pilot"),
+        ("iboss --kind linear", "assumes a linear model"),
+        ("osmac --criterion optL --weight-column w", "optL"),
+        ("uniform", "Uniform chose"),
+    ],
+)
+def test_every_method_takes_its_options(run, words, expected):
+    status, printed = run("in.csv", "--drop", "count", "--method", *words.split(), content=CLEAN)
+    assert status == 0 and expected in printed, printed
+
+
 def test_method_options_reach_the_selector(run):
     status, printed = run("in.csv", "--method", "twinning", "--exact", "--start=3", content=CLEAN)
     assert status == 0 and "The walk was exact" in printed

@@ -15,10 +15,20 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 import gpusub
-from gpusub import PED, DeviceError, InputError, Twinning, Uniform, simulators
+from gpusub import (
+    IBOSS,
+    OSMAC,
+    PED,
+    DeviceError,
+    GroupExchange,
+    InputError,
+    Twinning,
+    Uniform,
+    simulators,
+)
 from gpusub.kernels.probe import gpu_fault
 
-SELECTORS = [PED, Twinning, Uniform]
+SELECTORS = [PED, Twinning, Uniform, GroupExchange, IBOSS, OSMAC]
 KEEP_CLASSES = [PED]
 X, Y = simulators.threenorm(357, 3, random_state=0)
 
@@ -33,7 +43,7 @@ def assert_valid(subdata, n, n_rows):
     assert (np.diff(subdata.indices) > 0).all()
     assert subdata.indices[0] >= 0 and subdata.indices[-1] < n_rows
     if subdata.weights is not None:
-        assert subdata.weights.sum() == pytest.approx(n_rows) and subdata.weights.min() >= 1
+        assert subdata.weights.sum() == pytest.approx(n_rows) and subdata.weights.min() > 0
 
 
 @pytest.mark.parametrize(
@@ -66,6 +76,10 @@ AWKWARD = {
 @pytest.mark.parametrize("case", AWKWARD)
 def test_awkward_tables(make, device, case):
     features, labels, n = AWKWARD[case]
+    if make in (GroupExchange, OSMAC) and len(set(labels)) == 1:
+        with pytest.raises(InputError, match="only one class"):
+            make(n, device=device).select(features, labels)
+        return
     assert_valid(make(n, device=device, random_state=0).select(features, labels), n, len(labels))
 
 

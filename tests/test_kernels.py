@@ -135,6 +135,18 @@ def test_walk(kernels, dtype, tied):
     np.testing.assert_array_equal(kernels.to_host(result), np.concatenate(expected))
 
 
+@pytest.mark.parametrize(("columns", "entries", "rows"), [(4, 1, 1), (12, 3, 700), (8, 2, 17_000)])
+def test_information_scores_and_sums(kernels, columns, entries, rows):
+    rng, xp = np.random.default_rng(0), kernels.xp
+    z, w, weights = (rng.normal(size=shape) for shape in [(columns, rows), (entries, rows), rows])
+    forms = rng.normal(size=(entries, columns, columns))
+    forms += forms.transpose(0, 2, 1)
+    scores = kernels.to_host(kernels.score_rows(xp.asarray(z), xp.asarray(w), forms))
+    np.testing.assert_allclose(scores, np.einsum("si,ji,sjk,ki->i", w, z, forms, z), atol=1e-10)
+    sums = kernels.sum_information(xp.asarray(z), xp.asarray(w), xp.asarray(weights))
+    np.testing.assert_allclose(sums, np.einsum("i,si,ji,ki->sjk", weights, w, z, z), atol=1e-9)
+
+
 @pytest.mark.gpu
 def test_offsets_past_32_bits():
     from gpusub import PED

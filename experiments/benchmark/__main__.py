@@ -5,7 +5,7 @@ import argparse
 import numpy as np
 
 import gpusub
-from experiments.benchmark import ped
+from experiments.benchmark import group_exchange, ped
 from experiments.benchmark.harness import Bench
 
 SUITES = {
@@ -14,6 +14,12 @@ SUITES = {
     "ped-large": ped.ten_million_rows,
     "ped-accuracy": ped.accuracy_on_real_data,
     "ped-interfaces": ped.through_each_interface,
+    "solver": group_exchange.against_one_row_exchange,
+    "solver-cvxpy": group_exchange.against_cvxpy,
+    "solver-large": group_exchange.large_designs,
+    "solver-duplicates": group_exchange.rounding_with_duplicates,
+    "slides-pipeline": group_exchange.slides_pipeline,
+    "slides-accuracy": group_exchange.slides_accuracy,
 }
 
 

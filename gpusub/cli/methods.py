@@ -11,24 +11,39 @@ import gpusub
 from gpusub.errors import InputError
 from gpusub.printing import did_you_mean
 
-SELECTORS = {"ped": "PED", "twinning": "Twinning", "uniform": "Uniform"}
+SELECTORS = {
+    "ped": "PED",
+    "group-exchange": "GroupExchange",
+    "iboss": "IBOSS",
+    "osmac": "OSMAC",
+    "twinning": "Twinning",
+    "uniform": "Uniform",
+}
+MODELS = {"linear": "LinearModel", "logit": "MultinomialLogit", "mixture": "MixtureOfExperts"}
 _SET_BY_THE_COMMAND = ("n", "random_state", "device")
 
 
 def methods(name: Annotated[str | None, typer.Argument(help="One method.")] = None) -> None:
     """Describe the methods and their options."""
     for method in SELECTORS if name is None else [name]:
-        selector = _selector_class(method)(n=1)
-        text = inspect.getdoc(selector) or ""
-        print(f"--method {method}: {text if name else text.splitlines()[0]}")
-        flags = [f"{_flag(key)} {json.dumps(value)}" for key, value in _options(selector).items()]
-        print(f"  Options, with their defaults: {', '.join(flags) or 'none'}\n")
+        selector = _class_of("--method", method, SELECTORS)(n=1)
+        _describe(f"--method {method}", selector, in_full=name is not None)
+        if name is not None and hasattr(selector, "model"):
+            for model in MODELS:
+                _describe(f"--model {model}", _class_of("--model", model, MODELS)(), in_full=True)
 
 
 def build_selector(method: str, size: str, seed: int, device: str, words: list[str]) -> Any:
-    selector = _selector_class(method)(n=_size(size), random_state=seed, device=device)
-    for flag, value in _pairs(words).items():
-        keys = {_flag(key): key for key in _options(selector)}
+    selector = _class_of("--method", method, SELECTORS)(
+        n=_size(size), random_state=seed, device=device
+    )
+    given = _pairs(words)
+    if "--model" in given and hasattr(selector, "model"):
+        selector.set_params(
+            model=_class_of("--model", str(given.pop("--model")), MODELS)(device=device)
+        )
+    keys = {_flag(key): key for key in _options(selector)}
+    for flag, value in given.items():
         if flag not in keys:
             raise InputError(
                 f"{flag} is no option of the command or of --method {method}."
@@ -39,19 +54,27 @@ def build_selector(method: str, size: str, seed: int, device: str, words: list[s
     return selector
 
 
-def _selector_class(method: str) -> Any:
-    key = method.lower().replace("_", "-")
-    if key not in SELECTORS:
-        raise InputError(f"--method must be one of {', '.join(SELECTORS)}, not {method!r}.")
-    return getattr(gpusub, SELECTORS[key])
+def _describe(title: str, estimator: Any, in_full: bool) -> None:
+    text = inspect.getdoc(estimator) or ""
+    flags = [f"{_flag(key)} {json.dumps(value)}" for key, value in _options(estimator).items()]
+    print(f"{title}: {text if in_full else text.splitlines()[0]}")
+    print(f"  Options, with their defaults: {', '.join(flags) or 'none'}\n")
 
 
-def _options(selector: Any) -> dict[str, Any]:
-    return {k: v for k, v in selector.get_params().items() if k not in _SET_BY_THE_COMMAND}
+def _class_of(option: str, name: str, classes: dict[str, str]) -> Any:
+    key = name.lower().replace("_", "-")
+    if key not in classes:
+        raise InputError(f"{option} must be one of {', '.join(classes)}, not {name!r}.")
+    return getattr(gpusub, classes[key])
+
+
+def _options(estimator: Any) -> dict[str, Any]:
+    options = estimator.get_params().items()
+    return {k: v for k, v in options if k.removeprefix("model__") not in _SET_BY_THE_COMMAND}
 
 
 def _flag(key: str) -> str:
-    return "--" + key.replace("_", "-")
+    return "--" + key.removeprefix("model__").replace("_", "-")
 
 
 def _size(text: str) -> int | float:

@@ -50,7 +50,7 @@ def select(
     from gpusub.data.files.writing import check_output, is_text_output, write_table
 
     selector = build_selector(method, size, seed, device, context.args)
-    if target is None and selector.target_kind() != "either":
+    if target is None and selector.needs_target():
         raise InputError(f"--method {method} needs labels. Name their column with --target.")
     text = TextOptions(
         separator, header, skip_rows, units_row, encoding, decimal, date_format, missing or ()

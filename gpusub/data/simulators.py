@@ -1,8 +1,9 @@
-"""Simulated classification data from Singh (2024). Each function returns X and integer y."""
+"""The simulated data of Singh (2024) and of Yang's slides. A sample is X and integer y."""
 
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from gpusub.parameters import generator_from
 
@@ -57,3 +58,44 @@ def waveform(n_rows: int, *, random_state: Any = None) -> Sample:
     waves = np.maximum(6 - np.abs(np.arange(1, 22) - peaks[:, :, None]), 0)
     mix = rng.random((n_rows, 1))
     return mix * waves[y, 0] + (1 - mix) * waves[y, 1] + rng.standard_normal((n_rows, 21)), y
+
+
+def equicorrelated(n_rows: int, n_features: int, *, random_state: Any = None) -> np.ndarray:
+    """Standard normal features, each pair with correlation 0.5."""
+    draws = generator_from(random_state).standard_normal((n_rows, n_features + 1))
+    return (draws[:, 1:] + draws[:, :1]) / np.sqrt(2)
+
+
+# Yang's gates and experts, as log odds against the last one. Each line starts with its intercept.
+_SLIDES_GATES = np.array([[-5, -5, 10, -17], [-5, 6, -11, 18], [0, 0, 0, 0]])
+_SLIDES_EXPERTS = np.array(
+    [
+        [[0, 9, 12, 15], [0, -12, -15, -18], [0, 0, 0, 0]],
+        [[0, -15, -18, -21], [0, 18, 21, 24], [0, 0, 0, 0]],
+        [[0, 27, 30, 33], [0, -30, -33, -36], [0, 0, 0, 0]],
+    ]
+)
+SLIDES_PARAMETERS = np.vstack(
+    [_SLIDES_GATES[1:] - _SLIDES_GATES[0], *(_SLIDES_EXPERTS[:, 1:] - _SLIDES_EXPERTS[:, :1])]
+).ravel()
+"""The same truth, ordered as `MixtureOfExperts.parameters_`."""
+
+
+def slides_mixture(n_rows: int, *, random_state: Any = None) -> Sample:
+    """Yang's mixture of three multinomial experts, on three features and three classes."""
+    rng = generator_from(random_state)
+    X = equicorrelated(n_rows, 3, random_state=rng)
+    return X, draw_labels(slides_probabilities(X), rng)
+
+
+def slides_probabilities(X: np.ndarray) -> np.ndarray:
+    """Return the true class probabilities of `slides_mixture`."""
+    x = np.column_stack([np.ones(len(X)), X])
+    experts = softmax(np.einsum("ij,kcj->ikc", x, _SLIDES_EXPERTS), axis=2)
+    return np.einsum("ik,ikc->ic", softmax(x @ _SLIDES_GATES.T, axis=1), experts)
+
+
+def draw_labels(probabilities: np.ndarray, random_state: Any = None) -> np.ndarray:
+    """Draw one class per row of probabilities."""
+    draws = generator_from(random_state).random((len(probabilities), 1))
+    return (draws > probabilities.cumsum(axis=1)[:, :-1]).sum(axis=1)

@@ -1,6 +1,6 @@
 """The encoded table that every method works on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -49,6 +49,19 @@ class Table:
     def scaling(self) -> Scaling:
         return Scaling.of(self.host_rows(spread_rows(len(self), _SCALING_ROWS)))
 
+    def subset(self, rows: np.ndarray, kernels: Kernels | None = None) -> "Table":
+        """Copy some rows, with all the classes and levels, to a table on any device."""
+        kernels = kernels or self.kernels
+
+        def moved(array: Array) -> Array:
+            return kernels.xp.asarray(self.on_host(array, rows))
+
+        target = self.target and replace(self.target, values=moved(self.target.values))
+        if isinstance(target, Labels):
+            counts = np.bincount(kernels.to_host(target.values), minlength=len(target.classes))
+            target = replace(target, counts=counts)
+        return Table(kernels, replace(self.features, values=moved(self.values)), target)
+
     def on_host(self, array: Array, rows: np.ndarray) -> np.ndarray:
         """Copy a few rows of a device array to the host."""
         return self.kernels.to_host(array[self.kernels.xp.asarray(rows)])
@@ -64,6 +77,5 @@ def spread_rows(n_rows: int, count: int) -> np.ndarray:
 
 def holder_name(X: Any, kernels: Kernels) -> str:
     """Name the library that holds the table while it is encoded."""
-    if kernels.device == "cpu":
-        return "NumPy"
-    return "cuDF" if is_a(X, "cudf", "DataFrame") else "CuPy"
+    in_cudf = kernels.device == "cuda" and is_a(X, "cudf", "DataFrame")
+    return "cuDF" if in_cudf else kernels.array_library

@@ -1,11 +1,13 @@
 """The hot loops, behind one interface: CUDA sources launched by CuPy, and their Numba twins."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import cast
 
 from gpusub.errors import DeviceError, InputError
 from gpusub.kernels.interface import Array, Kernels
 
-__all__ = ["Array", "Kernels", "kernels_for"]
+__all__ = ["Array", "Kernels", "explaining_gpu_memory", "kernels_for"]
 
 
 def kernels_for(device: str) -> Kernels:
@@ -25,3 +27,16 @@ def kernels_for(device: str) -> Kernels:
     from gpusub.kernels import cpu
 
     return cast(Kernels, cpu)
+
+
+@contextmanager
+def explaining_gpu_memory(kernels: Kernels) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        if kernels.device == "cpu":
+            raise
+        raise DeviceError(
+            f"The GPU ran out of memory ({error}). Pass float32 data, free other arrays, "
+            "or use device='cpu'."
+        ) from error

@@ -4,6 +4,7 @@ Arguments typed `Array` live on the device; those typed `np.ndarray` are small a
 `values` is always a rows-by-columns float32 or float64 matrix in any memory order.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Protocol
@@ -92,9 +93,17 @@ def bounds_of(sizes: np.ndarray) -> np.ndarray:
 class Kernels(Protocol):
     device: str
     engine: str
+    array_library: str
     xp: ModuleType
     batch_cells: int
     """How many numbers a working buffer should hold."""
+    block_cells: int
+    """How many numbers a block of rows should hold, for passes made of many array operations."""
+    cache_cells: int
+    """How many numbers may be kept from one such pass to the next."""
+
+    def map_blocks(self, function: Callable[[Any], Any], blocks: Iterable[Any]) -> list[Any]:
+        """Call `function` on each block, at once where that helps, and keep their order."""
 
     def describe(self) -> str:
         """Name the hardware."""
@@ -146,3 +155,13 @@ class Kernels(Protocol):
         The walk begins at the block's point `starts[b]`. After pick k (from 1) it has removed
         `k * spans[b] // picks[b]` points. Ties go to the point that is first in `order`.
         """
+
+    def score_rows(self, z: Array, w: Array, forms: np.ndarray) -> Array:
+        """Return sum_s w[s, i] z[:, i]' forms[s] z[:, i] for each row i.
+
+        All are float64 and C-ordered. `z` is columns by rows, with a multiple of `LANES` columns,
+        and each form is symmetric.
+        """
+
+    def sum_information(self, z: Array, w: Array, weights: Array) -> np.ndarray:
+        """Return sum_i weights[i] w[s, i] z[:, i] z[:, i]' for each s."""

@@ -85,3 +85,33 @@ def new_figure(width: float, height: float) -> Any:
     from matplotlib.figure import Figure
 
     return Figure(figsize=(width, height), layout="constrained")
+
+
+@dataclass(frozen=True)
+class ScoresPicture:
+    """Information scores of some rows left out and some chosen, with the count each stands for."""
+
+    left_out: np.ndarray
+    n_left_out: int
+    chosen: np.ndarray
+    n_chosen: int
+    threshold: float
+
+    def draw(self) -> "Figure":
+        figure = new_figure(8, 5)
+        axes = figure.subplots()
+        everything = np.concatenate([self.left_out, self.chosen, [self.threshold]])
+        high = max(everything.max(), 1e-300)
+        bins = np.geomspace(
+            max(everything.min(), self.threshold / 1e3, high / 1e9) / 1.1, high * 1.1, 80
+        )
+        for scores, count, name, colour in (
+            (self.left_out, self.n_left_out, "left out", "0.7"),
+            (self.chosen, self.n_chosen, "chosen in the last round", "C0"),
+        ):
+            weights = np.full(len(scores), count / max(1, len(scores)))
+            axes.hist(np.maximum(scores, bins[0]), bins, weights=weights, color=colour, label=name)
+        axes.axvline(self.threshold, color="C3", label="threshold")
+        axes.set(xscale="log", yscale="log", xlabel="information score", ylabel="rows")
+        axes.legend()
+        return figure

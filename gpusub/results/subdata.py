@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from gpusub.stages import Stage, Stages
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from gpusub.results.rounds import Rounds
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -27,6 +30,9 @@ class Choice:
     notes: Sequence[str] = ()
     strata: Array | None = None
     main_features: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    picture: Picture | None = None
+    efficiency: float | None = None
+    rounds: "Rounds | None" = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,6 +46,10 @@ class Subdata:
     n_rows : the number of rows that they were chosen from.
     device : "cuda" or "cpu".
     stages : by name, each stage's `seconds` and the library that it `ran_on`.
+    efficiency : for Group Exchange, a certified lower bound on the efficiency of the last round's
+        rows, given the rows taken before, at that round's parameters.
+    rounds : for Group Exchange, the `rows` of the pilot and of each round, and the `design_model`
+        and `ridge_information` that the last round assumed.
     """
 
     indices: np.ndarray
@@ -50,6 +60,8 @@ class Subdata:
     hardware: str
     stages: dict[str, Stage]
     notes: Sequence[str]
+    efficiency: float | None
+    rounds: "Rounds | None"
     _classes: ClassCounts | None
     _picture: Picture
 
@@ -72,9 +84,19 @@ class Subdata:
             hardware=table.kernels.describe(),
             stages=stages.finished,
             notes=choice.notes,
+            efficiency=choice.efficiency,
+            rounds=choice.rounds,
             _classes=classes,
-            _picture=RowsPicture.of(table, indices, choice.strata, choice.main_features),
+            _picture=choice.picture
+            or RowsPicture.of(table, indices, choice.strata, choice.main_features),
         )
+
+    @cached_property
+    def model(self) -> Any:
+        """A copy of the selector's model, fitted on the chosen rows on first use."""
+        if self.rounds is None:
+            raise AttributeError(f"{self.method} has no model. Fit one on `take(X)` and `take(y)`.")
+        return self.rounds.fit()
 
     def __len__(self) -> int:
         return len(self.indices)

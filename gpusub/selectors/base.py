@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator
 
 from gpusub.data.table import Table, holder_name
 from gpusub.data.targets import TargetKind
-from gpusub.errors import DeviceError, InputError
-from gpusub.kernels import kernels_for
+from gpusub.errors import InputError
+from gpusub.kernels import explaining_gpu_memory, kernels_for
 from gpusub.parameters import generator_from, row_count
 from gpusub.results.subdata import Choice, Subdata
 from gpusub.stages import Progress, Stages
@@ -40,23 +40,15 @@ class Selector(BaseEstimator, ABC):
         """
         self.check_parameters()
         rng = generator_from(self.random_state)
-        kind = self.target_kind()
-        if y is None and kind != "either":
+        if y is None and self.needs_target():
             raise InputError(f"{type(self).__name__} needs a target. Pass it as y.")
         kernels = kernels_for(self.device)
         stages = Stages(kernels.engine, kernels.synchronize, progress)
-        try:
+        with explaining_gpu_memory(kernels):
             with stages.run("encode", holder_name(X, kernels)):
-                table = Table.read(X, y, kernels, kind)
+                table = Table.read(X, y, kernels, self.target_kind())
             choice = self._choose(Run(table, row_count(self.n, len(table)), rng, stages))
             return Subdata.of(type(self).__name__, table, choice, stages)
-        except MemoryError as error:
-            if kernels.device == "cpu":
-                raise
-            raise DeviceError(
-                f"The GPU ran out of memory ({error}). Pass float32 data, free other arrays, "
-                "or use device='cpu'."
-            ) from error
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Return the chosen rows of X and y, and keep their positions in `sample_indices_`."""
@@ -68,8 +60,11 @@ class Selector(BaseEstimator, ABC):
         """Refuse bad options before any work."""
 
     def target_kind(self) -> TargetKind:
-        """Say what y must be. With "either" it may also be left out."""
+        """Say what y must be, where it is given."""
         return "either"
+
+    def needs_target(self) -> bool:
+        return self.target_kind() != "either"
 
     @abstractmethod
     def _choose(self, run: Run) -> Choice: ...

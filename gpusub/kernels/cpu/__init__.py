@@ -2,17 +2,31 @@
 
 import numpy as np
 
+from gpusub.kernels.cpu.information import score_rows, sum_information
 from gpusub.kernels.cpu.points import gather_points, split_blocks, sum_moments
 from gpusub.kernels.cpu.routing import count_classes, route
-from gpusub.kernels.cpu.threads import thread_count
+from gpusub.kernels.cpu.threads import map_threads, thread_count
 from gpusub.kernels.cpu.walk import walk
 
-__all__ = ["count_classes", "gather_points", "route", "split_blocks", "sum_moments", "walk"]
+__all__ = [
+    "count_classes",
+    "gather_points",
+    "route",
+    "score_rows",
+    "split_blocks",
+    "sum_information",
+    "sum_moments",
+    "walk",
+]
 
 device = "cpu"
 engine = "Numba"
+array_library = "NumPy"
 xp = np
 batch_cells = 1 << 23
+block_cells = 1 << 19
+cache_cells = 5 << 23
+map_blocks = map_threads
 to_host = np.asarray
 
 

@@ -7,7 +7,7 @@ and release the GIL, and each call brings its own threads.
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -18,7 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Sums may be reordered and fused, but NaN and infinity keep their meaning.
-compiled = numba.njit(
+compiled: Callable[[Callable[..., Any]], Any] = numba.njit(
     nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
 )
 

@@ -1,18 +1,38 @@
 """The kernel interface on an NVIDIA GPU: CUDA sources, compiled and launched by CuPy."""
 
+from collections.abc import Callable, Iterable
+from typing import Any
+
 import cupy
 
+from gpusub.kernels.cuda.information import score_rows, sum_information
 from gpusub.kernels.cuda.points import gather_points, split_blocks, sum_moments
 from gpusub.kernels.cuda.routing import count_classes, route
 from gpusub.kernels.cuda.walk import walk
 
-__all__ = ["count_classes", "gather_points", "route", "split_blocks", "sum_moments", "walk"]
+__all__ = [
+    "count_classes",
+    "gather_points",
+    "route",
+    "score_rows",
+    "split_blocks",
+    "sum_information",
+    "sum_moments",
+    "walk",
+]
 
 device = "cuda"
 engine = "CUDA kernels"
+array_library = "CuPy"
 xp = cupy
 batch_cells = 1 << 28
+block_cells = 1 << 26
+cache_cells = 1 << 29
 to_host = cupy.asnumpy
+
+
+def map_blocks(function: Callable[[Any], Any], blocks: Iterable[Any]) -> list[Any]:
+    return [function(block) for block in blocks]
 
 
 def describe() -> str:

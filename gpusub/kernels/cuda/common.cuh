@@ -2,7 +2,7 @@
 typedef long long i64;
 typedef unsigned long long u64;
 
-#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, 3)
+#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, 2)
 #ifndef DYNAMIC_SHARED
 #define DYNAMIC_SHARED(type, name) extern __shared__ __align__(16) type name[]
 #endif

@@ -1,0 +1,1 @@
+"""Fit and predict, and give each row's information."""

@@ -1,0 +1,127 @@
+"""The information of many rows, held as z and packed W and never as a matrix per row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpusub.kernels import Array, Kernels
+from gpusub.models.columns import ColumnReader
+from gpusub.models.family import Kind, LinearFamily, MixtureFamily
+from gpusub.models.layout import Layout, Pairs
+from gpusub.models.passes import row_blocks, sum_blocks
+
+
+@dataclass(frozen=True)
+class HeldInformation:
+    """The information of rows that fit in memory. Matrices are over the internal parameters."""
+
+    kernels: Kernels
+    layout: Layout
+    pairs: Pairs
+    z: Array
+    w: Array
+
+    def scores(self, matrix: np.ndarray) -> np.ndarray:
+        """Return tr(matrix I_i) for each row."""
+        forms = self.layout.forms(matrix, self.pairs)
+        return self.kernels.to_host(self.kernels.score_rows(self.z, self.w, forms))
+
+    def total(self, weights: np.ndarray) -> np.ndarray:
+        sums = self.kernels.sum_information(self.z, self.w, self.kernels.xp.asarray(weights))
+        return self.layout.assemble(sums, self.pairs)
+
+    def subset(self, positions: np.ndarray) -> "HeldInformation":
+        at = self.kernels.xp.asarray(positions)
+        z, w = self.z.take(at, axis=1), self.w.take(at, axis=1)
+        return HeldInformation(self.kernels, self.layout, self.pairs, z, w)
+
+    def matrices(self) -> np.ndarray:
+        to_host = self.kernels.to_host
+        return self.layout.matrices(to_host(self.z), to_host(self.w), self.pairs)
+
+
+class TableInformation:
+    """The information of a whole table, a block at a time. Blocks are kept while room lasts."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        reader: ColumnReader,
+        pairs: Pairs,
+        packed: Callable[[Array, slice | Array], Array],
+    ) -> None:
+        """`packed(z, rows)` gives those rows' W."""
+        self.kernels, self.layout, self.pairs = reader.table.kernels, layout, pairs
+        self.passes = 0
+        self._reader, self._packed = reader, packed
+        cells = len(pairs[0]) + layout.basis.padded_size
+        self._spans = row_blocks(reader.table, cells)
+        self._kept_rows = self.kernels.cache_cells // cells
+        self._kept: dict[int, tuple[Array, Array]] = {}
+
+    @classmethod
+    def at(
+        cls,
+        family: LinearFamily | MixtureFamily,
+        layout: Layout,
+        parameters: np.ndarray,
+        reader: ColumnReader,
+        kind: Kind,
+    ) -> "TableInformation":
+        xp = reader.table.kernels.xp
+        grid = xp.asarray(layout.grid(parameters))
+        return cls(
+            layout, reader, family.pairs(kind), lambda z, _: family.information(xp, grid @ z, kind)
+        )
+
+    def __len__(self) -> int:
+        return len(self._reader.table)
+
+    def scores(self, matrix: np.ndarray) -> Array:
+        """Return tr(matrix I_i) for every row, on the device."""
+        forms = self.layout.forms(matrix, self.pairs)
+        self.passes += 1
+        parts = self.kernels.map_blocks(
+            lambda span: self.kernels.score_rows(*self._block(span, keep=True), forms), self._spans
+        )
+        return self.kernels.xp.concatenate(parts)
+
+    def total(self, weights: Array | None = None) -> np.ndarray:
+        xp = self.kernels.xp
+
+        def add(span: slice) -> tuple[np.ndarray]:
+            own = xp.ones(span.stop - span.start) if weights is None else weights[span]
+            return (self.kernels.sum_information(*self._block(span, keep=False), own),)
+
+        self.passes += 1
+        return self.layout.assemble(sum_blocks(self.kernels, add, self._spans)[0], self.pairs)
+
+    def of_rows(self, rows: np.ndarray) -> HeldInformation:
+        """Hold the information of some rows, which are given in ascending order."""
+        xp = self.kernels.xp
+
+        def fetch(span: slice) -> tuple[Array, Array]:
+            own = rows[slice(*np.searchsorted(rows, [span.start, span.stop]))]
+            at = xp.asarray(own - span.start)
+            z, w = self._kept[span.start]
+            return z.take(at, axis=1), w.take(at, axis=1)
+
+        if len(self._kept) == len(self._spans):
+            parts = [fetch(span) for span in self._spans]
+        else:
+            step = self._spans[0].stop
+            chunks = np.split(rows, range(step, len(rows), step))
+            parts = self.kernels.map_blocks(lambda chunk: self._read(xp.asarray(chunk)), chunks)
+        z, w = (xp.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True))
+        return HeldInformation(self.kernels, self.layout, self.pairs, z, w)
+
+    def _block(self, span: slice, keep: bool) -> tuple[Array, Array]:
+        block = self._kept.get(span.start) or self._read(span)
+        if keep and span.stop <= self._kept_rows:
+            self._kept[span.start] = block
+        return block
+
+    def _read(self, rows: slice | Array) -> tuple[Array, Array]:
+        z = self.layout.basis.read(self._reader, rows)
+        return z, self._packed(z, rows)

@@ -1,0 +1,34 @@
+"""Draw exactly n distinct rows, with probabilities in proportion to their scores."""
+
+from types import ModuleType
+
+import numpy as np
+
+from gpusub.kernels import Array, Kernels
+from gpusub.sampling.draws import grouped_order, row_uniforms
+
+# Closer to one than this, rounding could draw a row twice, so it is simply taken.
+_CERTAIN = 1 - 1e-7
+_SHUFFLE_GROUPS = 1 << 15
+
+
+def inclusion_probabilities(xp: ModuleType, scores: Array, n: int) -> tuple[Array, float]:
+    """Return min(1, factor * scores), which sums to n, and the factor."""
+    capped, factor = 0, n / float(scores.sum())
+    while (count := int((full := factor * scores >= 1).sum())) > capped and count < n:
+        capped, factor = count, (n - count) / float(xp.where(full, 0, scores).sum())
+    return xp.minimum(factor * scores, 1), factor
+
+
+def draw_systematically(
+    kernels: Kernels, chances: Array, n: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Shuffle the rows, and take one at each whole step along their running probability."""
+    xp, certain = kernels.xp, chances > _CERTAIN
+    sure = kernels.to_host(xp.flatnonzero(certain))[:n]
+    groups = row_uniforms(kernels, len(chances), rng) * _SHUFFLE_GROUPS
+    order = grouped_order(kernels, groups, _SHUFFLE_GROUPS)
+    running = xp.cumsum(xp.where(certain, 0, chances)[order])
+    steps = (np.arange(n - len(sure)) + rng.random()) * float(running[-1]) / max(1, n - len(sure))
+    drawn = order[xp.searchsorted(running, xp.asarray(steps), side="right")]
+    return np.concatenate([sure, kernels.to_host(drawn)])

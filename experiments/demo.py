@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 
-from experiments.learners import paper_forest
+from experiments.learners import PaperForest
 from gpusub import PED, Uniform, simulators
 
 REPEATS = 5
@@ -18,7 +18,7 @@ def main(picture: str = "demo.png") -> None:
         scores = []
         for seed in range(REPEATS):
             subdata = method(0.01, random_state=seed).select(X, y)
-            forest = paper_forest(X.shape[1], seed).fit(subdata.take(X), subdata.take(y))
+            forest = PaperForest(random_state=seed).fit(subdata.take(X), subdata.take(y))
             scores.append(forest.score(X_test, y_test))
         print(f"{method.__name__:<8} test accuracy {np.mean(scores):.2%} (mean of {REPEATS} runs)")
     subdata.plot().savefig(picture, dpi=90)

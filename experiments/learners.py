@@ -1,21 +1,65 @@
 """The learners that subdata is judged by."""
 
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 
-def paper_forest(n_features: int, random_state: int) -> Any:
-    """Return Singh's final forest: 100 trees that try p / 3 features, or all when p < 5."""
-    tried = n_features if n_features < 5 else n_features // 3
-    return RandomForestClassifier(100, max_features=tried, n_jobs=-1, random_state=random_state)
+class PaperForest(ClassifierMixin, BaseEstimator):
+    """Singh's final forest, whose splits try p / 3 features, or all when p < 5.
+
+    It is cuML's on a GPU that has it, and scikit-learn's otherwise.
+    """
+
+    def __init__(self, n_trees: int = 100, random_state: int = 0, device: str = "cpu") -> None:
+        self.n_trees = n_trees
+        self.random_state = random_state
+        self.device = device
+
+    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> "PaperForest":
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        p = X.shape[1]
+        tried = p if p < 5 else p // 3
+        options = {"n_estimators": self.n_trees, "random_state": self.random_state}
+        if self.device == "cuda" and find_spec("cuml"):
+            from cuml import ensemble
+
+            # cuML refuses NaN, and rounds its share of the features down.
+            self.filler_ = SimpleImputer(keep_empty_features=True).fit(X).transform
+            share = min(1.0, (tried + 0.5) / p)
+            self.forest_ = ensemble.RandomForestClassifier(max_features=share, **options)
+        else:
+            self.filler_ = np.asarray
+            self.forest_ = RandomForestClassifier(max_features=tried, n_jobs=-1, **options)
+        self.forest_.fit(self.filler_(X), codes, sample_weight=sample_weight)
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return self.forest_.predict_proba(self.filler_(X))[:, : len(self.classes_)]
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+
+def rbf_svm(C: float = 1.0, gamma: str | float = "scale") -> Pipeline:
+    return make_pipeline(SimpleImputer(), StandardScaler(), SVC(C=C, gamma=gamma))
 
 
 def as_numbers(frame: Any) -> np.ndarray:
-    """Give a forest a frame's columns, with each category as the codes of its sorted levels."""
-    columns = [
-        column if column.dtype.kind in "biuf" else column.factorize(sort=True)[0]
-        for _, column in frame.items()
-    ]
-    return np.column_stack(columns).astype(np.float32)
+    """Give a frame's columns as numbers, with each category as the codes of its sorted levels."""
+    columns = []
+    for _, column in frame.items():
+        if column.dtype.kind not in "biuf":
+            column = column.factorize(sort=True)[0]
+        values = np.asarray(column, np.float64)
+        values = np.where(np.isfinite(values), values, np.nan)
+        # Forests work in float32, which would flatten a large offset.
+        columns.append((values - np.nan_to_num(np.fmin.reduce(values))).astype(np.float32))
+    return np.column_stack(columns)

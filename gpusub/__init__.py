@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gpusub import design as design
+    from gpusub.data import datasets as datasets
     from gpusub.data import simulators as simulators
+    from gpusub.data.files.options import TextOptions as TextOptions
+    from gpusub.data.files.reading import read_file as read_file
     from gpusub.errors import DeviceError as DeviceError
     from gpusub.errors import InputError as InputError
     from gpusub.models.linear import LinearModel as LinearModel
@@ -14,6 +17,7 @@ if TYPE_CHECKING:
     from gpusub.results.subdata import Subdata as Subdata
     from gpusub.sampling.energy import energy_distance as energy_distance
     from gpusub.selectors.group_exchange import GroupExchange as GroupExchange
+    from gpusub.selectors.guided import Guided as Guided
     from gpusub.selectors.iboss import IBOSS as IBOSS
     from gpusub.selectors.osmac import OSMAC as OSMAC
     from gpusub.selectors.ped import PED as PED
@@ -25,6 +29,7 @@ _HOMES = {
     "DeviceError": "errors",
     "InputError": "errors",
     "GroupExchange": "selectors.group_exchange",
+    "Guided": "selectors.guided",
     "IBOSS": "selectors.iboss",
     "OSMAC": "selectors.osmac",
     "LinearModel": "models.linear",
@@ -34,9 +39,11 @@ _HOMES = {
     "Subdata": "results.subdata",
     "Twinning": "selectors.twinning",
     "Uniform": "selectors.uniform",
+    "TextOptions": "data.files.options",
     "energy_distance": "sampling.energy",
+    "read_file": "data.files.reading",
 }
-_MODULES = {"design": "design", "simulators": "data.simulators"}
+_MODULES = {"datasets": "data.datasets", "design": "design", "simulators": "data.simulators"}
 __all__ = [*_HOMES, *_MODULES]
 
 

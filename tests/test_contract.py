@@ -21,6 +21,7 @@ from gpusub import (
     PED,
     DeviceError,
     GroupExchange,
+    Guided,
     InputError,
     Twinning,
     Uniform,
@@ -28,8 +29,8 @@ from gpusub import (
 )
 from gpusub.kernels.probe import gpu_fault
 
-SELECTORS = [PED, Twinning, Uniform, GroupExchange, IBOSS, OSMAC]
-KEEP_CLASSES = [PED]
+SELECTORS = [PED, Guided, Twinning, Uniform, GroupExchange, IBOSS, OSMAC]
+KEEP_CLASSES = [PED, Guided]
 X, Y = simulators.threenorm(357, 3, random_state=0)
 
 

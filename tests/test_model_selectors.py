@@ -80,7 +80,7 @@ def test_other_mixtures(device, name):
 
 def test_a_linear_design_needs_no_labels(device):
     X = np.random.default_rng(0).permutation(np.linspace(-1, 1, 1000))[:, None]
-    subdata = GroupExchange(100, model=LinearModel(), device=device).select(X)
+    subdata = GroupExchange(100, tolerance=1e-9, random_state=0, device=device).select(X)
     assert set(subdata.indices) == set(np.argsort(np.abs(X[:, 0]))[-100:])
     with pytest.raises(InputError, match="no y"):
         _ = subdata.model

@@ -4,7 +4,7 @@ import pytest
 from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeClassifier
 
-from experiments.learners import paper_forest
+from experiments.learners import PaperForest
 from gpusub import PED, Uniform, simulators
 from gpusub.data.table import Table
 from gpusub.kernels import kernels_for
@@ -14,7 +14,7 @@ from tests import references
 
 
 def accuracy(selector, X, y, X_test, y_test):
-    return paper_forest(X.shape[1], 0).fit(*selector.fit_resample(X, y)).score(X_test, y_test)
+    return PaperForest().fit(*selector.fit_resample(X, y)).score(X_test, y_test)
 
 
 def test_a_large_pure_stratum_is_not_starved():
@@ -66,9 +66,9 @@ def test_the_purest_tree_wins(kernels, monkeypatch, most_scored):
     monkeypatch.setattr(strata, "MOST_SCORED_ROWS", most_scored)
     X, y = simulators.radial(4000, random_state=0)
     trees = [Tree.from_sklearn(DecisionTreeClassifier(max_depth=d).fit(X, y)) for d in (2, 8, 1)]
-    assert (
-        strata.purest_tree(Table.read(X, y, kernels), trees, np.random.default_rng(0)) is trees[1]
-    )
+    table = Table.read(X, y, kernels)
+    tree, counts = strata.purest_tree(table, table, trees, np.random.default_rng(0))
+    assert tree is trees[1] and counts.sum(axis=0).tolist() == np.bincount(y).tolist()
 
 
 @pytest.mark.parametrize("n_levels", [6, 300])
@@ -107,13 +107,13 @@ def test_an_identifier_column_does_not_leak_the_labels():
     assert "0.500 within" in PED(100, random_state=0, device="cpu").select(frame, y).summary()
 
 
-def test_both_devices_find_the_same_strata(kernels):
+def test_the_partition_is_the_one_that_select_weights(device):
     X, y = simulators.waveform(3000, random_state=0)
-    tree = Tree.from_sklearn(DecisionTreeClassifier(max_depth=4).fit(X, y))
-    here, on_cpu = (
-        strata.strata_of(Table.read(X, y, k), tree) for k in (kernels, kernels_for("cpu"))
-    )
-    np.testing.assert_array_equal(here.counts, on_cpu.counts)
+    selector = PED(300, random_state=0, device=device)
+    leaves, subdata = selector.partition(X, y), selector.select(X, y)
+    stood_for = np.bincount(leaves[subdata.indices], subdata.weights)
+    np.testing.assert_allclose(stood_for, np.bincount(leaves))
+    np.testing.assert_array_equal(leaves, selector.set_params(device="cpu").partition(X, y))
 
 
 def test_covertype_matches_the_paper(real_data):

@@ -14,8 +14,8 @@ from gpusub.cli import app
 from gpusub.data.cudf_frames import load_into_cudf
 from gpusub.data.table import Table
 from gpusub.kernels import kernels_for
-from gpusub.trees.growers import grow_trees
-from gpusub.trees.strata import strata_of, total_gini
+from gpusub.trees.growers import Growth, grow_trees
+from gpusub.trees.strata import node_counts, total_gini
 from gpusub.trees.tree import Tree, forest_of
 from tests import references
 from tests.conftest import emulated_gpu
@@ -79,8 +79,8 @@ def test_a_split_on_a_data_value_survives_scaling(rapids):
     steps = np.random.default_rng(0).integers(9, size=2000)
     for cut in range(8):
         table = Table.read(steps[:, None] * 0.1 + 0.013, steps > cut, kernels_for("cuda"))
-        (tree,) = grow_trees(table, 1, 1000, 1, np.random.default_rng(0))
-        assert total_gini(strata_of(table, tree).counts).sum() == 0
+        (tree,) = grow_trees(table, [[np.arange(1000)]], Growth(1), np.random.default_rng(0))
+        assert total_gini(node_counts(forest_of([tree]), table)).sum() == 0
 
 
 def test_only_small_arrays_reach_the_host():

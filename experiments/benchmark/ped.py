@@ -13,7 +13,7 @@ from sklearn.model_selection import train_test_split
 
 from experiments.benchmark.harness import Bench, header, peak_extra_bytes, real_data_files, row
 from experiments.benchmark.ped_baseline import baseline_ped
-from experiments.learners import as_numbers, paper_forest
+from experiments.learners import PaperForest, as_numbers
 from gpusub import PED, Twinning, Uniform, energy_distance, simulators
 
 
@@ -90,7 +90,7 @@ def accuracy_on_real_data(bench: Bench) -> None:
             for make in (Uniform, PED):
                 selector = make(n, device=bench.device, random_state=seed)
                 rows = selector.select(frame.iloc[train], y[train]).take(train)
-                forest = paper_forest(frame.shape[1], seed).fit(numbers[rows], y[rows])
+                forest = PaperForest(random_state=seed).fit(numbers[rows], y[rows])
                 scores.append(100 * forest.score(numbers[test], y[test]))
         uniform, ped = np.reshape(scores, (-1, 2)).T
         error = np.std(ped - uniform, ddof=1) / np.sqrt(splits)

@@ -13,6 +13,7 @@ from gpusub.printing import did_you_mean
 
 SELECTORS = {
     "ped": "PED",
+    "guided": "Guided",
     "group-exchange": "GroupExchange",
     "iboss": "IBOSS",
     "osmac": "OSMAC",
@@ -20,7 +21,7 @@ SELECTORS = {
     "uniform": "Uniform",
 }
 MODELS = {"linear": "LinearModel", "logit": "MultinomialLogit", "mixture": "MixtureOfExperts"}
-_SET_BY_THE_COMMAND = ("n", "random_state", "device")
+_SET_BY_THE_COMMAND = ("n", "random_state", "device", "estimator")
 
 
 def methods(name: Annotated[str | None, typer.Argument(help="One method.")] = None) -> None:

@@ -20,8 +20,22 @@ def has_index(data: object) -> bool:
     return any(is_a(data, library, "DataFrame", "Series") for library in ("pandas", "cudf"))
 
 
-def take_rows(data: Any, rows: np.ndarray, n_rows: int) -> Any:
-    """Return the rows at these positions, in the same container with its index and types."""
+def is_partitioned(data: object) -> bool:
+    """Recognise a Dask DataFrame, Series or array, and our own partitions of a file."""
+    return hasattr(type(data), "to_delayed") or is_a(
+        data, "gpusub.data.split.partitions", "Partitions"
+    )
+
+
+def take_rows(data: Any, rows: np.ndarray, n_rows: int, lengths: Any = None) -> Any:
+    """Return the rows at these positions, in the same container with its index and types.
+
+    Partitioned data gives its partitions' container. Their `lengths`, if known, spare a pass.
+    """
+    if is_partitioned(data):
+        from gpusub.data.split.partitions import Partitions
+
+        return Partitions.of(data).take(rows, n_rows, lengths)
     if len(data) != n_rows:
         raise InputError(f"The rows were chosen from {n_rows:,}, but this has {len(data):,}.")
     if has_index(data) or isinstance(data, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray):

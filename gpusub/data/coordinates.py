@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from gpusub.data.levels import FEW_LEVELS, share_components
+from gpusub.data.levels import FEW_LEVELS, LevelOrder, share_components
 from gpusub.data.scaling import Scaling
 from gpusub.data.table import Table, spread_rows
 from gpusub.data.targets import Labels, Response
-from gpusub.kernels.interface import IS_MISSING, NUMBER, TARGET, Coordinates
+from gpusub.kernels.interface import IS_MISSING, NUMBER, TARGET, Array, Coordinates
 
 _SHARE_COORDINATES = 4
 _MOST_CLASS_COORDINATES = 64
 
 
-def coordinates_of(table: Table, level_counts: dict[int, np.ndarray]) -> Coordinates:
+def coordinates_of(table: Table, levels: LevelOrder) -> Coordinates:
     """Describe the features and the target as points, given the result of `order_levels`.
 
     A number is one coordinate, and one more flags it where it is often missing. Classes and
@@ -34,7 +34,7 @@ def coordinates_of(table: Table, level_counts: dict[int, np.ndarray]) -> Coordin
         lookup.append(positions.T.ravel())
 
     for index in range(table.values.shape[1]):
-        counts = level_counts.get(index)
+        counts = levels.counts.get(index)
         if counts is None:
             add_numbers(index, table.scaling, index)
         elif len(counts) > FEW_LEVELS and counts.shape[1] > 1:
@@ -54,6 +54,16 @@ def coordinates_of(table: Table, level_counts: dict[int, np.ndarray]) -> Coordin
         center,
         inverse_scale,
         np.concatenate([*lookup, [0.0]]),
+    )
+
+
+def points_of(table: Table, coordinates: Coordinates, rows: Array, dtype: type) -> Array:
+    """Return some rows, given on the device, in these coordinates."""
+    target = (
+        table.kernels.xp.zeros(len(rows)) if table.target is None else table.target.values[rows]
+    )
+    return table.kernels.gather_points(
+        table.values, rows, target.astype(np.float64), coordinates, dtype
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpusub.data.columns import Column, encode_column
-from gpusub.data.containers import is_a
+from gpusub.data.containers import is_a, is_partitioned
 from gpusub.data.cudf_frames import encode_cudf_column
 from gpusub.errors import InputError
 from gpusub.kernels import Array, Kernels
@@ -57,6 +57,12 @@ def is_frame(data: Any) -> bool:
 
 
 def as_array(data: Any) -> Array:
+    if is_partitioned(data):
+        raise InputError(
+            "This method does not scale out to Dask data or a streamed file. Guided, GroupExchange, "
+            "Uniform and PED with its default sampling do, when both X and y are Dask's. If the "
+            "data fits in memory, pass data.compute()."
+        )
     if is_a(data, "cupy", "ndarray"):
         return data
     if is_a(data, "polars", "LazyFrame"):

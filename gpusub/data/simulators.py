@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from gpusub.parameters import generator_from
+from gpusub.parameters import generator_from, one_of
 
 Sample = tuple[np.ndarray, np.ndarray]
 
@@ -64,6 +64,46 @@ def equicorrelated(n_rows: int, n_features: int, *, random_state: Any = None) ->
     """Standard normal features, each pair with correlation 0.5."""
     draws = generator_from(random_state).standard_normal((n_rows, n_features + 1))
     return (draws[:, 1:] + draws[:, :1]) / np.sqrt(2)
+
+
+def logistic(
+    n_rows: int, n_features: int = 7, *, covariates: str = "normal", random_state: Any = None
+) -> Sample:
+    """Two classes, whose log odds are half the sum of the features (Cheng et al., 2020).
+
+    With S for unit variances and correlations of 0.5, `covariates` is "normal" for N(0, S),
+    "shifted" for N(1, S), "mixture" for a fair mix of N(1, S) and N(-1, S), "averaged" for the
+    mean of one draw from each of those two, or "t3" for Student's t with scale S / 10.
+    """
+    rng = generator_from(random_state)
+    X = _covariates(n_rows, n_features, covariates, 1.0, 0.1, rng)
+    return X, draw_labels(softmax(np.outer(X.sum(axis=1), [0, 0.5]), axis=1), rng)
+
+
+def three_class_softmax(
+    n_rows: int, n_features: int = 3, *, covariates: str = "normal", random_state: Any = None
+) -> Sample:
+    """Three classes, with log odds of 0, 1 and 2 times the features' sum (Yao et al., 2023).
+
+    `covariates` is as for `logistic`, but "shifted" is N(1.5, S) and "t3" has scale S.
+    """
+    rng = generator_from(random_state)
+    X = _covariates(n_rows, n_features, covariates, 1.5, 1.0, rng)
+    return X, draw_labels(softmax(np.outer(X.sum(axis=1), [0, 1, 2]), axis=1), rng)
+
+
+def _covariates(
+    n_rows: int, n_features: int, kind: str, shift: float, t_scale: float, rng: np.random.Generator
+) -> np.ndarray:
+    one_of("covariates", kind, ("normal", "shifted", "mixture", "averaged", "t3"))
+    X = equicorrelated(n_rows, n_features, random_state=rng)
+    if kind == "mixture":
+        return X + rng.choice([-1, 1], (n_rows, 1))
+    if kind == "averaged":
+        return X / np.sqrt(2)
+    if kind == "t3":
+        return X * np.sqrt(3 * t_scale / rng.chisquare(3, (n_rows, 1)))
+    return X + shift * (kind == "shifted")
 
 
 # Yang's gates and experts, as log odds against the last one. Each line starts with its intercept.

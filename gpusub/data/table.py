@@ -1,12 +1,13 @@
 """The encoded table that every method works on."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from gpusub.data.containers import is_a
+from gpusub.data.containers import is_a, is_partitioned
 from gpusub.data.features import Features, read_features
 from gpusub.data.scaling import Scaling
 from gpusub.data.targets import Labels, Response, TargetKind, check_same_index, read_target
@@ -16,11 +17,22 @@ from gpusub.kernels import Array, Kernels
 _SCALING_ROWS = 512
 
 
+Result = TypeVar("Result")
+
+
 @dataclass(frozen=True)
 class Table:
+    """Rows on one device. If they came from a larger table, `positions` says from where.
+
+    `map` and `gather` are the passes that a `SplitTable` makes a partition at a time.
+    """
+
     kernels: Kernels
     features: Features
     target: Labels | Response | None
+    positions: np.ndarray | None = None
+
+    is_split: ClassVar[bool] = False
 
     @classmethod
     def read(cls, X: Any, y: Any, kernels: Kernels, kind: TargetKind = "either") -> "Table":
@@ -45,22 +57,75 @@ class Table:
             raise InputError("This method needs class labels. Pass them as y.")
         return self.target
 
+    @property
+    def lengths(self) -> np.ndarray | None:
+        """The rows in each partition, if there are any and a pass has counted them."""
+        return None
+
+    @property
+    def notes(self) -> list[str]:
+        """What a summary should say about how the table was read."""
+        return []
+
     @cached_property
     def scaling(self) -> Scaling:
         return Scaling.of(self.host_rows(spread_rows(len(self), _SCALING_ROWS)))
 
+    def map(self, function: Callable[["Table"], Result]) -> Iterable[Result]:
+        """Return the function's result for each partition."""
+        return [function(self)]
+
+    def gather(self, choose: Callable[["Table", int], np.ndarray]) -> "Table":
+        """Copy to one table the rows `choose(partition, its number)` of each partition."""
+        return self.subset(choose(self, 0))
+
+    def recoded(self, codes: dict[int, np.ndarray]) -> "Table":
+        """Replace code c of each given column by `codes[column][c]`, in place."""
+        for column, new in codes.items():
+            old = self.values[:, column].astype(np.int64)
+            self.values[:, column] = self.kernels.xp.asarray(new.astype(self.values.dtype))[old]
+        return self
+
     def subset(self, rows: np.ndarray, kernels: Kernels | None = None) -> "Table":
         """Copy some rows, with all the classes and levels, to a table on any device."""
-        kernels = kernels or self.kernels
+        kernels, at = kernels or self.kernels, self.kernels.xp.asarray(rows)
 
         def moved(array: Array) -> Array:
-            return kernels.xp.asarray(self.on_host(array, rows))
+            own = array[at]
+            return own if kernels is self.kernels else kernels.xp.asarray(self.kernels.to_host(own))
 
-        target = self.target and replace(self.target, values=moved(self.target.values))
+        target = self.target and moved(self.target.values)
+        return self.holding(kernels, moved(self.values), target, self.positions_of(rows))
+
+    def holding(
+        self, kernels: Kernels, values: Array, y: Array | None, positions: np.ndarray | None
+    ) -> "Table":
+        """Return a table of other rows, with these columns, levels and classes."""
+        target = self.target and replace(self.target, values=y)
         if isinstance(target, Labels):
-            counts = np.bincount(kernels.to_host(target.values), minlength=len(target.classes))
+            counts = np.bincount(kernels.to_host(y), minlength=len(target.classes))
             target = replace(target, counts=counts)
-        return Table(kernels, replace(self.features, values=moved(self.values)), target)
+        return Table(kernels, replace(self.features, values=values), target, positions)
+
+    def extended(self, more: "Table") -> "Table":
+        """Append those rows of another part of the same table that this one lacks."""
+        assert self.positions is not None and more.positions is not None
+        new, xp = (
+            more.subset(np.flatnonzero(~np.isin(more.positions, self.positions))),
+            self.kernels.xp,
+        )
+        y = self.target and new.target and xp.concatenate([self.target.values, new.target.values])
+        values = xp.concatenate([self.values, new.values])
+        return self.holding(
+            self.kernels,
+            values,
+            y,
+            np.append(self.positions, new.positions_of(np.arange(len(new)))),
+        )
+
+    def positions_of(self, rows: np.ndarray) -> np.ndarray:
+        """Say where these rows are in the caller's data."""
+        return rows if self.positions is None else self.positions[rows]
 
     def on_host(self, array: Array, rows: np.ndarray) -> np.ndarray:
         """Copy a few rows of a device array to the host."""
@@ -77,5 +142,7 @@ def spread_rows(n_rows: int, count: int) -> np.ndarray:
 
 def holder_name(X: Any, kernels: Kernels) -> str:
     """Name the library that holds the table while it is encoded."""
+    if is_partitioned(X):
+        return "Dask"
     in_cudf = kernels.device == "cuda" and is_a(X, "cudf", "DataFrame")
     return "cuDF" if in_cudf else kernels.array_library

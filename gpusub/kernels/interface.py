@@ -120,6 +120,9 @@ class Kernels(Protocol):
     ) -> np.ndarray:
         """Count the rows of each class that end at each node: int64, nodes by classes."""
 
+    def sum_leaves(self, leaves: Array, votes: Array) -> Array:
+        """Add up `votes[leaf]`, float32 nodes by classes, over each row of `route`'s result."""
+
     def gather_points(
         self, values: Array, rows: Array, target: Array, coordinates: Coordinates, dtype: type
     ) -> Array:

@@ -23,15 +23,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Choice:
-    """What a method decided: rows in any order, their weights, and what explains them."""
+    """What a method decided: rows in any order, their weights, and what explains them.
+
+    The rows are those of `source`, where the method chose from a part of the table.
+    """
 
     rows: np.ndarray
     weights: np.ndarray | None
     notes: Sequence[str] = ()
+    source: Table | None = None
     strata: Array | None = None
     main_features: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
     picture: Picture | None = None
     efficiency: float | None = None
+    teacher_accuracy: float | None = None
     rounds: "Rounds | None" = None
 
 
@@ -48,6 +53,7 @@ class Subdata:
     stages : by name, each stage's `seconds` and the library that it `ran_on`.
     efficiency : for Group Exchange, a certified lower bound on the efficiency of the last round's
         rows, given the rows taken before, at that round's parameters.
+    teacher_accuracy : for Guided, its teacher's accuracy, with no tree judging its own rows.
     rounds : for Group Exchange, the `rows` of the pilot and of each round, and the `design_model`
         and `ridge_information` that the last round assumed.
     """
@@ -61,34 +67,39 @@ class Subdata:
     stages: dict[str, Stage]
     notes: Sequence[str]
     efficiency: float | None
+    teacher_accuracy: float | None
     rounds: "Rounds | None"
     _classes: ClassCounts | None
     _picture: Picture
+    _partition_rows: np.ndarray | None
 
     @classmethod
     def of(cls, method: str, table: Table, choice: Choice, stages: Stages) -> "Subdata":
-        order = np.argsort(choice.rows)
-        indices = choice.rows[order].astype(np.int64)
+        source = table if choice.source is None else choice.source
+        order = np.argsort(source.positions_of(choice.rows))
+        rows = choice.rows[order].astype(np.int64)
         classes = None
         if isinstance(labels := table.target, Labels):
             chosen = np.bincount(
-                table.on_host(labels.values, indices), minlength=len(labels.counts)
+                source.on_host(source.labels.values, rows), minlength=len(labels.counts)
             )
             classes = ClassCounts(labels.classes, labels.counts, chosen)
         return cls(
-            indices=indices,
+            indices=source.positions_of(rows),
             weights=None if choice.weights is None else choice.weights[order],
             n_rows=len(table),
             method=method,
             device=table.kernels.device,
             hardware=table.kernels.describe(),
             stages=stages.finished,
-            notes=choice.notes,
+            notes=[*choice.notes, *table.notes],
             efficiency=choice.efficiency,
+            teacher_accuracy=choice.teacher_accuracy,
             rounds=choice.rounds,
             _classes=classes,
             _picture=choice.picture
-            or RowsPicture.of(table, indices, choice.strata, choice.main_features),
+            or RowsPicture.of(source, rows, choice.strata, choice.main_features),
+            _partition_rows=table.lengths,
         )
 
     @cached_property
@@ -106,7 +117,7 @@ class Subdata:
 
     def take(self, data: Any) -> Any:
         """Return the chosen rows of a table or column, with its container, index and types."""
-        return take_rows(data, self.indices, self.n_rows)
+        return take_rows(data, self.indices, self.n_rows, self._partition_rows)
 
     def summary(self) -> str:
         """Say what was chosen and why, and what ran where."""

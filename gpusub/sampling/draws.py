@@ -26,6 +26,11 @@ def grouped_order(kernels: Kernels, groups: Array, n_groups: int) -> Array:
     return kernels.xp.argsort(groups.astype(np.min_scalar_type(n_groups)), kind="stable")
 
 
+def draw_rows(n_rows: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Return a simple random sample in ascending order, which reads the table forwards."""
+    return np.sort(rng.choice(n_rows, count, replace=False))
+
+
 def draw_positions(sizes: np.ndarray, picks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Draw `picks[g]` distinct positions from each of consecutive runs of `sizes[g]`."""
     runs = zip(bounds_of(sizes), sizes, picks, strict=False)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gpusub.data.coordinates import coordinates_of
+from gpusub.data.coordinates import coordinates_of, points_of
 from gpusub.data.levels import order_levels
 from gpusub.data.table import Table
 from gpusub.kernels import kernels_for
@@ -24,9 +24,7 @@ def energy_distance(X: Any, rows: Any, y: Any = None, *, device: str = "auto") -
     kernels, xp, n_rows = table.kernels, table.kernels.xp, len(table)
     chosen = checked_rows(rows, n_rows)
     everything = xp.arange(n_rows)
-    target = xp.zeros(n_rows) if table.target is None else table.target.values.astype(np.float64)
-    coordinates = coordinates_of(table, order_levels(table))
-    points = kernels.gather_points(table.values, everything, target, coordinates, np.float64)
+    points = points_of(table, coordinates_of(table, order_levels(table)), everything, np.float64)
     points *= inverse_deviations(kernels, points, everything, np.array([0, n_rows]))
     squares = xp.einsum("ij,ij->i", points, points)
 

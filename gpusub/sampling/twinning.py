@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpusub.data.coordinates import points_of
 from gpusub.data.table import Table
 from gpusub.kernels import Array
 from gpusub.kernels.interface import Blocks, Coordinates, bounds_of
@@ -118,12 +119,7 @@ class Twinner:
         for first, last in zip(firsts, [*firsts[1:], len(batch)], strict=True):
             span = slice(int(bounds[first]), int(bounds[last]))
             own_rows, own_bounds = rows[span], bounds[first : last + 1] - bounds[first]
-            target = (
-                xp.zeros(len(own_rows)) if table.target is None else table.target.values[own_rows]
-            )
-            points = kernels.gather_points(
-                table.values, own_rows, target.astype(np.float64), self.coordinates, dtype
-            )
+            points = points_of(table, self.coordinates, own_rows, dtype)
             order = grouped_order(kernels, of_row[span] - int(first), int(last - first))
             blocks = Blocks(own_bounds, np.arange(last - first), groups.picks[first:last])
             scales = inverse_deviations(kernels, points, order, own_bounds)

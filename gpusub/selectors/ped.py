@@ -1,6 +1,7 @@
 """Partition-enabled design of subdata (Singh, 2024, arXiv:2404.19127)."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,17 +13,19 @@ from gpusub.data.targets import TargetKind
 from gpusub.kernels.interface import Coordinates
 from gpusub.parameters import number_within, one_of, whole_number
 from gpusub.results.subdata import Choice
-from gpusub.sampling.draws import draw_uniformly
-from gpusub.sampling.twinning import Groups, Twinner
+from gpusub.sampling.draws import draw_rows, draw_uniformly
+from gpusub.sampling.thinning import SPARE_ROWS, rows_in_budget, thinned
+from gpusub.sampling.twinning import POOL_PER_PICK, Groups, Twinner
 from gpusub.selectors.base import Run, Selector
 from gpusub.trees.allocation import allocate
-from gpusub.trees.growers import grow_trees, grower_name
-from gpusub.trees.strata import Strata, purest_tree, strata_of, total_gini
+from gpusub.trees.growers import Growth, grow_trees, grower_name
+from gpusub.trees.strata import MOST_SCORED_ROWS, Strata, purest_tree, total_gini
 from gpusub.trees.tree import Tree
 
 _SHALLOWEST_CAP = 3
 # A class that expects fewer picks is often missed, so it gets its own stratum from the start.
 _FEWEST_EXPECTED_PICKS = 3
+_FEWEST_PER_PICK = 8
 
 
 class PED(Selector):
@@ -104,23 +107,31 @@ class PED(Selector):
         number_within("min_share", self.min_share, 0, 1)
         one_of("sampling", self.sampling, ("blocked", "exact", "trimmed", "uniform"))
 
-    def _choose(self, run: Run) -> Choice:
-        table = run.table
-        with run.stages.run("encode"):
-            coordinates = coordinates_of(table, order_levels(table))
-        with run.stages.run("grow trees", grower_name(table)):
-            trees = self._grow_candidates(run)
-        with run.stages.run("score trees"):
-            tree = purest_tree(table, trees, run.rng)
-            leaves = strata_of(table, tree)
+    def scales_out(self) -> bool:
+        return self.sampling in ("blocked", "uniform")
 
+    def partition(self, X: Any, y: Any) -> np.ndarray:
+        """Return each row's leaf in the tree that `select` uses with the same seed."""
+        with self._running(X, y) as run:
+            table, _, tree, counts = self._partition(run)
+            leaves = Strata.of(tree, counts)
+            return np.concatenate(
+                [*table.map(lambda part: part.kernels.to_host(leaves.of_rows(part)))]
+            )
+
+    def _choose(self, run: Run) -> Choice:
+        table, coordinates, tree, counts = self._partition(run)
         keeps_classes = self.keep_classes and run.n >= len(table.labels.classes)
-        rare = self._likely_missed(leaves, run.n) & keeps_classes
+        rare = self._likely_missed(Strata.of(tree, counts), run.n) & keeps_classes
         while True:
-            strata = _isolating(table, leaves, rare, run.n)
+            strata = Strata.of(tree, counts, rare)
+            if len(strata.counts) > run.n:
+                strata = Strata.of(tree, counts, np.ones_like(rare))
             picks = allocate(strata.counts, run.n, self.min_rows, self.min_share)
-            rows = self._sample(run, coordinates, Groups(strata.of_row, strata.sizes, picks))
-            missed = np.bincount(table.on_host(table.labels.values, rows), minlength=len(rare)) == 0
+            with run.stages.run("stratify"):
+                pool, groups = _pool(table, strata, picks, run.rng)
+            rows = self._sample(replace(run, table=pool), coordinates, groups)
+            missed = np.bincount(pool.on_host(pool.labels.values, rows), minlength=len(rare)) == 0
             if not (keeps_classes and missed.any()):
                 break
             rare |= missed
@@ -128,19 +139,38 @@ class PED(Selector):
         return Choice(
             rows,
             np.repeat(strata.sizes / picks, picks),
-            notes=_notes(tree, strata, picks, int(rare.sum())),
-            strata=strata.of_row,
+            notes=_notes(strata, picks, int(rare.sum())),
+            source=pool,
+            strata=groups.of_row,
             main_features=tree.feature[~tree.is_leaf],
         )
 
-    def _grow_candidates(self, run: Run) -> list[Tree]:
+    def _partition(self, run: Run) -> tuple[Table, Coordinates, Tree, np.ndarray]:
+        """Return the table with its levels in order, its coordinates, and Algorithm 1's result."""
+        table = sample = run.table
+        size = min(len(table), self.sample_size or math.isqrt(len(table)))
+        with run.stages.run("encode"):
+            if table.is_split:
+                wanted = max(self.n_trees * size, min(MOST_SCORED_ROWS, rows_in_budget(table)))
+                sample = thinned(table, wanted / len(table), run.rng)
+            levels = order_levels(sample)
+            coordinates = coordinates_of(sample, levels)
+            table = table.recoded(levels.codes) if table.is_split else table
+        with run.stages.run("grow trees", grower_name(table)):
+            trees = self._grow_candidates(replace(run, table=sample), min(size, len(sample)))
+        with run.stages.run("score trees"):
+            return table, coordinates, *purest_tree(table, sample, trees, run.rng)
+
+    def _grow_candidates(self, run: Run, size: int) -> list[Tree]:
         """Return the trees of Algorithm 1 that have few enough leaves."""
-        size = min(len(run.table), self.sample_size or math.isqrt(len(run.table)))
         deepest = int(self.max_depth or max(_SHALLOWEST_CAP, math.floor(math.log2(size))))
         most_leaves = max(1, run.n // self.min_rows)
         # Splitting never raises the total Gini, so of one tree's caps only the deepest can win.
         caps = range(deepest if self.share_trees else min(_SHALLOWEST_CAP, deepest), deepest + 1)
-        trees = [t for cap in caps for t in grow_trees(run.table, self.n_trees, size, cap, run.rng)]
+        trees = []
+        for cap in caps:
+            samples = [draw_rows(len(run.table), size, run.rng) for _ in range(self.n_trees)]
+            trees += grow_trees(run.table, [samples], Growth(max_depth=cap), run.rng)
         small = [] if self.share_trees else [t for t in trees if t.n_leaves <= most_leaves]
         return small or [tree.cut_to(most_leaves) for tree in trees]
 
@@ -162,20 +192,26 @@ class PED(Selector):
             return twinner.exact(groups) if self.sampling == "exact" else twinner.trimmed(groups)
 
 
-def _isolating(table: Table, leaves: Strata, rare: np.ndarray, n: int) -> Strata:
-    """Give each rare class its own stratum. If n cannot cover the strata then, use the classes."""
-    if not rare.any():
-        return leaves
-    strata = leaves.with_own_strata(table, rare)
-    return strata if len(strata.counts) <= n else leaves.with_own_strata(table, np.ones_like(rare))
+def _pool(
+    table: Table, strata: Strata, picks: np.ndarray, rng: np.random.Generator
+) -> tuple[Table, Groups]:
+    """Return rows in memory to choose from: all, or a random part of each stratum if split."""
+    if not table.is_split:
+        return table, Groups(strata.of_rows(table), strata.sizes, picks)
+    per_pick = np.clip(2 * rows_in_budget(table) / picks.sum(), _FEWEST_PER_PICK, POOL_PER_PICK)
+    rates = ((per_pick * picks + SPARE_ROWS) / strata.sizes).astype(np.float32)
+    pool = thinned(table, lambda part: part.kernels.xp.asarray(rates)[strata.of_rows(part)], rng)
+    of_row = strata.of_rows(pool)
+    return pool, Groups(of_row, pool.kernels.to_host(pool.kernels.xp.bincount(of_row)), picks)
 
 
-def _notes(tree: Tree, strata: Strata, picks: np.ndarray, n_rare: int) -> list[str]:
+def _notes(strata: Strata, picks: np.ndarray, n_rare: int) -> list[str]:
     before = total_gini(strata.counts.sum(axis=0, keepdims=True))[0] / strata.sizes.sum()
     within = total_gini(strata.counts).sum() / strata.sizes.sum()
     notes = [
-        f"Strata: {len(picks):,}, from a tree of depth {tree.depth[-1]}, giving {picks.min():,} "
-        f"to {picks.max():,} rows each. Gini {before:.3f} overall, {within:.3f} within them."
+        f"Strata: {len(picks):,}, from a tree of depth {strata.tree.depth[-1]}, giving "
+        f"{picks.min():,} to {picks.max():,} rows each. "
+        f"Gini {before:.3f} overall, {within:.3f} within them."
     ]
     if n_rare:
         notes.append(f"Rare classes kept in strata of their own: {n_rare}.")

@@ -12,6 +12,7 @@ from gpusub.models.base import Model
 from gpusub.models.columns import ColumnReader
 from gpusub.models.logit import MultinomialLogit
 from gpusub.parameters import row_count
+from gpusub.sampling.draws import draw_rows
 from gpusub.selectors.base import Run
 
 _PILOT_SHARE = 0.3
@@ -37,7 +38,7 @@ def pilot_size(pilot: Any, n: int) -> int:
 def draw_pilot(run: Run, size: int, *, every_class: bool) -> np.ndarray:
     """Draw uniformly. With `every_class`, add a few rows of each class missed, as n allows."""
     table, labels = run.table, run.table.target
-    rows = np.sort(run.rng.choice(len(table), size, replace=False))
+    rows = draw_rows(len(table), size, run.rng)
     if not (every_class and isinstance(labels, Labels)):
         return rows
     seen = np.bincount(table.on_host(labels.values, rows), minlength=len(labels.classes))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpusub.results.subdata import Choice
+from gpusub.sampling.draws import draw_rows
 from gpusub.selectors.base import Run, Selector
 
 
@@ -23,7 +24,13 @@ class Uniform(Selector):
         self.random_state = random_state
         self.device = device
 
+    def scales_out(self) -> bool:
+        return True
+
     def _choose(self, run: Run) -> Choice:
+        table, weights = run.table, np.full(run.n, len(run.table) / run.n)
         with run.stages.run("sample", "NumPy"):
-            rows = run.rng.choice(len(run.table), run.n, replace=False)
-        return Choice(rows, np.full(run.n, len(run.table) / run.n))
+            rows = draw_rows(len(table), run.n, run.rng)
+            if table.is_split:
+                return Choice(np.arange(run.n), weights, source=table.subset(rows))
+        return Choice(rows, weights)

@@ -1,6 +1,7 @@
 """Grow depth-capped trees on small samples, with cuML on a GPU that has it, else scikit-learn."""
 
-from dataclasses import replace
+import warnings
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
 import numpy as np
@@ -19,15 +20,24 @@ def grower_name(table: Table) -> str:
     return "cuML" if table.kernels.device == "cuda" and find_spec("cuml") else "scikit-learn"
 
 
+@dataclass(frozen=True)
+class Growth:
+    """Limits on Gini trees. None means no cap on the depth, and every feature tried at a split."""
+
+    max_depth: int | None = None
+    max_features: int | None = None
+    min_leaf: int = 1
+
+
 def grow_trees(
-    table: Table, count: int, sample_size: int, max_depth: int, rng: np.random.Generator
+    table: Table, groups: list[list[np.ndarray]], growth: Growth, rng: np.random.Generator
 ) -> list[Tree]:
-    """Grow `count` Gini trees that try every feature, each on its own uniform sample."""
-    samples = [np.sort(rng.choice(len(table), sample_size, replace=False)) for _ in range(count)]
-    grow = _grow_with_cuml if grower_name(table) == "cuML" else _grow_with_sklearn
-    scaling = table.scaling
-    trees = grow(table, samples, max_depth, rng.integers(_SEEDS, size=count))
-    return [tree.unscaled(scaling.center, scaling.scale) for tree in trees]
+    """Grow one tree per sample of rows. A tree never sees rows from outside its group's samples."""
+    if grower_name(table) == "cuML":
+        trees = [tree for own in groups for tree in _grow_with_cuml(table, own, growth, rng)]
+    else:
+        trees = _grow_with_sklearn(table, [rows for own in groups for rows in own], growth, rng)
+    return [tree.unscaled(table.scaling.center, table.scaling.scale) for tree in trees]
 
 
 def _for_growing(rows: np.ndarray, scaling: Scaling) -> np.ndarray:
@@ -46,25 +56,33 @@ def _for_growing(rows: np.ndarray, scaling: Scaling) -> np.ndarray:
 
 
 def _grow_with_sklearn(
-    table: Table, samples: list[np.ndarray], max_depth: int, seeds: np.ndarray
+    table: Table, samples: list[np.ndarray], growth: Growth, rng: np.random.Generator
 ) -> list[Tree]:
     from sklearn.tree import DecisionTreeClassifier
 
     # Fetched here, since a new thread would not use the caller's GPU and stream.
     rows = [table.on_host(table.values, sample) for sample in samples]
     labels = [table.on_host(table.labels.values, sample) for sample in samples]
-    scaling = table.scaling
+    scaling, seeds = table.scaling, rng.integers(_SEEDS, size=len(samples))
 
     def grow(index: int) -> Tree:
-        grower = DecisionTreeClassifier(max_depth=max_depth, random_state=int(seeds[index]))
+        grower = DecisionTreeClassifier(
+            max_depth=growth.max_depth,
+            max_features=growth.max_features,
+            min_samples_leaf=growth.min_leaf,
+            random_state=int(seeds[index]),
+        )
         features = _for_growing(rows[index], scaling)
         return Tree.from_sklearn(grower.fit(features, labels[index], check_input=False))
 
-    return map_threads(grow, range(len(samples)))
+    with warnings.catch_warnings():
+        # A small sample of many classes looks to scikit-learn like a regression.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        return map_threads(grow, range(len(samples)))
 
 
 def _grow_with_cuml(
-    table: Table, samples: list[np.ndarray], max_depth: int, seeds: np.ndarray
+    table: Table, samples: list[np.ndarray], growth: Growth, rng: np.random.Generator
 ) -> list[Tree]:
     from cuml.ensemble import RandomForestClassifier
 
@@ -73,12 +91,14 @@ def _grow_with_cuml(
     features = xp.asarray(_for_growing(table.host_rows(rows), table.scaling))
     forest = RandomForestClassifier(
         n_estimators=len(samples),
-        max_depth=max_depth,
-        max_features=1.0,
+        max_depth=growth.max_depth,
+        # cuML rounds its share of the features down.
+        max_features=min(1.0, ((growth.max_features or np.inf) + 0.5) / features.shape[1]),
+        min_samples_leaf=growth.min_leaf,
         bootstrap=True,
         max_samples=1 / len(samples),
         n_bins=max(2, min(_CUML_BINS, len(rows))),
-        random_state=int(seeds[0]),
+        random_state=int(rng.integers(_SEEDS)),
     )
     model = forest.fit(features, table.labels.values[xp.asarray(rows)]).as_treelite()
     return [_past_rounding(Tree.from_treelite(model, index)) for index in range(len(samples))]

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tests.standins import module
-from tests.standins.strict_cupy import DeviceArray, asarray, unwrap
+from tests.standins.strict_cupy import asarray
 
 fitted = []
 """Every forest that was fitted."""
@@ -93,24 +93,37 @@ class RandomForestClassifier:
     """Grows scikit-learn trees and exports them as cuML would: float32, split on data values."""
 
     def __init__(
-        self, *, n_estimators, max_depth, max_features, bootstrap, max_samples, n_bins, random_state
+        self,
+        *,
+        n_estimators,
+        max_features,
+        random_state,
+        max_depth=None,
+        min_samples_leaf=1,
+        bootstrap=True,
+        max_samples=1.0,
+        n_bins=128,
     ):
-        assert all(type(count) is int for count in (n_estimators, max_depth, n_bins, random_state))
-        assert max_depth >= 1 and n_bins <= 1024 and 0 <= random_state < 2**32
-        assert type(max_samples) is float and 0 < max_samples <= 1
-        self.options = {k: v for k, v in locals().items() if k != "self"}
+        for count in (n_estimators, max_depth or 1, min_samples_leaf, n_bins, random_state):
+            assert type(count) is int and 0 <= count < 2**32
+        assert max_depth != 0 and n_bins <= 1024
+        for share in (max_samples, max_features):
+            assert type(share) is float and 0 < share <= 1
+        self.options = {k: v for k, v in locals().items() if k not in ("self", "count", "share")}
 
-    def fit(self, X, y):
+    def fit(self, X, y, sample_weight=None):
         from sklearn.ensemble import RandomForestClassifier as HostForest
 
-        assert isinstance(X, DeviceArray) and isinstance(y, DeviceArray)
-        self._rows = unwrap(X)
-        assert self._rows.dtype == np.float32 and np.isfinite(self._rows).all()
+        self._rows = asarray(X)._data
+        assert self._rows.dtype.kind == "f" and np.isfinite(self._rows).all()
         options = {k: v for k, v in self.options.items() if k != "n_bins"}
         options["max_samples"] = max(1, round(options["max_samples"] * len(X)))
-        self._forest = HostForest(**options).fit(self._rows, unwrap(y))
+        self._forest = HostForest(**options).fit(self._rows, asarray(y)._data, sample_weight)
         fitted.append(self)
         return self
+
+    def predict_proba(self, X):
+        return self._forest.predict_proba(X)
 
     def as_treelite(self):
         from treelite import model_builder as tl

@@ -4,7 +4,7 @@ import numpy as np
 
 from gpusub.kernels.cpu.information import score_rows, sum_information
 from gpusub.kernels.cpu.points import gather_points, split_blocks, sum_moments
-from gpusub.kernels.cpu.routing import count_classes, route
+from gpusub.kernels.cpu.routing import count_classes, route, sum_leaves
 from gpusub.kernels.cpu.threads import map_threads, thread_count
 from gpusub.kernels.cpu.walk import walk
 
@@ -15,6 +15,7 @@ __all__ = [
     "score_rows",
     "split_blocks",
     "sum_information",
+    "sum_leaves",
     "sum_moments",
     "walk",
 ]

@@ -1,6 +1,7 @@
 """Route rows through flat forests."""
 
-from threading import Lock
+from functools import reduce
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,11 @@ from gpusub.kernels.interface import Forest
 
 # Rows that descend a tree together, so that their memory reads overlap.
 _TILE = 64
+# A forest of more nodes leaves the cache, so more rows share each visit to a tree.
+_CACHED_NODES = 1 << 14
+_LARGE_TILE = 1024
+# Below this level many rows have reached a leaf, and only the others go on.
+_SHALLOW = 10
 # Rows whose leaves are held at once while counting.
 _COUNT_ROWS = 4096
 
@@ -30,22 +36,34 @@ def count_classes(
     values: np.ndarray, rows: np.ndarray | None, labels: np.ndarray, n_classes: int, forest: Forest
 ) -> np.ndarray:
     rows = np.arange(len(values)) if rows is None else rows
-    total = np.zeros((len(forest.left), n_classes), np.int64)
-    arguments = _arguments(values, forest)
-    adding = Lock()
+    arguments, shape = _arguments(values, forest), (len(forest.left), n_classes)
+    # A task adds to any idle tally, so there are only as many as there are threads.
+    idle = [np.zeros(shape, np.int64)]
 
     def count(start: int, stop: int) -> None:
-        counts = np.zeros_like(total)
+        try:
+            counts = idle.pop()
+        except IndexError:
+            counts = np.zeros(shape, np.int64)
         leaves = np.empty((_COUNT_ROWS, len(forest.roots)), np.int32)
         for first in range(start, stop, _COUNT_ROWS):
             some = rows[first : min(first + _COUNT_ROWS, stop)]
             _route(*arguments, some, leaves)
             _tally(leaves, some, labels, counts)
-        with adding:
-            np.add(total, counts, out=total)
+        idle.append(counts)
 
     map_ranges(count, len(rows), len(rows) * int(forest.depths.sum()))
-    return total
+    return reduce(iadd, idle)
+
+
+def sum_leaves(leaves: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    sums = np.zeros((len(leaves), votes.shape[1]), np.float32)
+    map_ranges(
+        lambda start, stop: _sum_leaves(leaves[start:stop], votes, sums[start:stop]),
+        len(leaves),
+        leaves.size * (4 + votes.shape[1]),
+    )
+    return sums
 
 
 def _arguments(values: np.ndarray, forest: Forest) -> tuple[Any, ...]:
@@ -53,7 +71,8 @@ def _arguments(values: np.ndarray, forest: Forest) -> tuple[Any, ...]:
     offsets = forest.feature.astype(np.uint64) * column_step
     thresholds = forest.thresholds_for(values.dtype)
     left = forest.left.astype(np.uint32)
-    return flat, row_step, offsets, thresholds, left, forest.roots, forest.depths
+    tile = _TILE if len(left) <= _CACHED_NODES else _LARGE_TILE
+    return flat, row_step, offsets, thresholds, left, forest.roots, forest.depths, tile
 
 
 @compiled
@@ -65,23 +84,35 @@ def _route(
     left: np.ndarray,
     roots: np.ndarray,
     depths: np.ndarray,
+    tile: int,
     rows: np.ndarray,
     leaves: np.ndarray,
 ) -> None:
     # Unsigned indices spare Numba's test for negative ones.
-    starts = np.empty(_TILE, np.uint64)
-    nodes = np.empty(_TILE, np.uint32)
-    for first in range(0, len(rows), _TILE):
-        size = min(_TILE, len(rows) - first)
+    starts = np.empty(tile, np.uint64)
+    nodes = np.empty(tile, np.uint32)
+    moving = np.empty(tile, np.uint32)
+    for first in range(0, len(rows), tile):
+        size = min(tile, len(rows) - first)
         for i in range(size):
             starts[i] = np.uint64(rows[first + i]) * row_step
         for tree in range(len(roots)):
             for i in range(size):
-                nodes[i] = roots[tree]
-            for _ in range(depths[tree]):
+                nodes[i], moving[i] = roots[tree], i
+            for _ in range(min(depths[tree], _SHALLOW)):
                 for i in range(size):
                     node = nodes[i]
                     nodes[i] = left[node] + (flat[starts[i] + offsets[node]] > thresholds[node])
+            count = size
+            for _ in range(_SHALLOW, depths[tree]):
+                kept = np.uint32(0)
+                for j in range(count):
+                    row = moving[j]
+                    node = nodes[row]
+                    nodes[row] = left[node] + (flat[starts[row] + offsets[node]] > thresholds[node])
+                    moving[kept] = row
+                    kept = np.uint32(kept + (left[node] != node))
+                count = int(kept)
             for i in range(size):
                 leaves[first + i, tree] = nodes[i]
 
@@ -92,3 +123,12 @@ def _tally(leaves: np.ndarray, rows: np.ndarray, labels: np.ndarray, counts: np.
         label = np.uint32(labels[rows[i]])
         for tree in range(leaves.shape[1]):
             counts[np.uint32(leaves[i, tree]), label] += 1
+
+
+@compiled
+def _sum_leaves(leaves: np.ndarray, votes: np.ndarray, sums: np.ndarray) -> None:
+    for i in range(len(leaves)):
+        for tree in range(leaves.shape[1]):
+            leaf = np.uint32(leaves[i, tree])
+            for k in range(votes.shape[1]):
+                sums[i, k] += votes[leaf, k]

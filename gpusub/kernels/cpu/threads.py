@@ -4,7 +4,9 @@ Numba's own parallel layer may abort when two callers use it at once, so the loo
 and release the GIL, and each call brings its own threads.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -28,6 +30,19 @@ _TASK_STEPS = 1 << 21
 _MOST_TASKS = 256
 
 
+_is_serial = ContextVar("is_serial", default=False)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep this thread's kernels to itself, where a caller already fills the cores."""
+    token = _is_serial.set(True)
+    try:
+        yield
+    finally:
+        _is_serial.reset(token)
+
+
 def thread_count() -> int:
     """Return the number of usable cores, or NUMBA_NUM_THREADS where that is set."""
     return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
@@ -35,7 +50,7 @@ def thread_count() -> int:
 
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     items = list(items)
-    if len(items) < 2 or thread_count() == 1:
+    if len(items) < 2 or thread_count() == 1 or _is_serial.get():
         return [function(item) for item in items]
     with ThreadPoolExecutor(min(thread_count(), len(items))) as pool:
         return list(pool.map(function, items))

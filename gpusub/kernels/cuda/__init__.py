@@ -7,7 +7,7 @@ import cupy
 
 from gpusub.kernels.cuda.information import score_rows, sum_information
 from gpusub.kernels.cuda.points import gather_points, split_blocks, sum_moments
-from gpusub.kernels.cuda.routing import count_classes, route
+from gpusub.kernels.cuda.routing import count_classes, route, sum_leaves
 from gpusub.kernels.cuda.walk import walk
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "score_rows",
     "split_blocks",
     "sum_information",
+    "sum_leaves",
     "sum_moments",
     "walk",
 ]

@@ -52,3 +52,16 @@ KERNEL route_rows(const real* values, i64 row_step, i64 column_step, int columns
     }
   }
 }
+
+// A thread adds one class's votes for one row, in the trees' order.
+KERNEL sum_leaves(const int* leaves, i64 n_rows, int trees, const float* votes, int classes,
+                  float* sums) {
+  FOR_EACH_ITEM(item, n_rows * classes) {
+    const int* own = leaves + item / classes * trees;
+    const float* of_class = votes + item % classes;
+    float sum = 0;
+#pragma unroll 4
+    for (int tree = 0; tree < trees; ++tree) sum += of_class[(i64)own[tree] * classes];
+    sums[item] = sum;
+  }
+}

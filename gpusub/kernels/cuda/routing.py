@@ -3,7 +3,7 @@
 import cupy
 import numpy as np
 
-from gpusub.kernels.cuda.launch import SHARED_BYTES, kernel
+from gpusub.kernels.cuda.launch import SHARED_BYTES, blocks_for, kernel
 from gpusub.kernels.cuda.sources import THREADS
 from gpusub.kernels.interface import Array, Forest
 from gpusub.kernels.layout import steps_of
@@ -29,6 +29,14 @@ def count_classes(
     counts = cupy.zeros((copies, len(forest.left), n_classes), np.uint64)
     _launch(values, rows, forest, None, labels, n_classes, counts, size, copies)
     return cupy.asnumpy(counts.sum(axis=0)).astype(np.int64)
+
+
+def sum_leaves(leaves: Array, votes: Array) -> Array:
+    sums = cupy.empty((len(leaves), votes.shape[1]), np.float32)
+    kernel("routing.cu", "sum_leaves", real=votes.dtype)(
+        blocks_for(sums.size), leaves, *leaves.shape, votes, votes.shape[1], sums
+    )
+    return sums
 
 
 def _launch(values: Array, rows: Array | None, forest: Forest, *outputs: object) -> None:

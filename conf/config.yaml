@@ -1,0 +1,39 @@
+defaults:
+  - checked
+  - _self_
+  # One choice from a group replaces the list of that group below.
+  - data: null
+  - selector: null
+  - learner: null
+  - experiment: null
+
+name: comparison
+title: Subdata methods by size
+
+datasets: []
+selectors: [full, uniform, twinning, ped, guided]
+learners: [forest]
+
+n: [0.01, 0.02, 0.05, 0.1]  # counts, fractions or shares such as 1%
+least_n: 20                 # a fraction is raised to this many rows
+most_n: null                # cells that would train on more rows are left out
+repeats: 5
+slow: [full]                # these selectors run at most slow_repeats times
+slow_repeats: 2
+seed: 0
+device: auto
+toy: false                  # tiny inputs, to check that an experiment runs
+
+output_dir: outputs/${name}
+metrics: [accuracy, balanced_accuracy, auc, seconds]
+plot: curves                # or boxes
+
+hydra:
+  run:
+    dir: ${output_dir}
+  sweep:
+    dir: ${output_dir}
+    subdir: .jobs/${hydra.job.num}
+  callbacks:
+    join:
+      _target_: experiments.job.JoinJobs

@@ -1,0 +1,3 @@
+defaults: [/options/simulated@_here_, _self_]
+generator: logistic
+options: {covariates: shifted}

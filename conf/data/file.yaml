@@ -1,0 +1,1 @@
+defaults: [/options/stored@_here_, _self_]

@@ -1,0 +1,2 @@
+defaults: [/options/simulated@_here_, _self_]
+generator: radial

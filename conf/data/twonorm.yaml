@@ -1,0 +1,3 @@
+defaults: [/options/simulated@_here_, _self_]
+generator: twonorm
+n_features: 2

@@ -1,0 +1,2 @@
+_target_: experiments.learners.PaperForest
+n_trees: 100

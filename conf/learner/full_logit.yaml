@@ -1,0 +1,2 @@
+defaults: [logit, _self_]
+only_with: [full]

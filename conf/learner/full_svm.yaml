@@ -1,0 +1,2 @@
+defaults: [svm, _self_]
+only_with: [full]

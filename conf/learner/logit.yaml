@@ -1,0 +1,1 @@
+defaults: [/options/MultinomialLogit@_here_]

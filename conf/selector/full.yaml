@@ -1,0 +1,2 @@
+# No selection: the learner gets every training row.
+_target_: null

@@ -1,0 +1,1 @@
+defaults: [/options/GroupExchange@_here_]

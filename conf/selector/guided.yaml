@@ -1,0 +1,1 @@
+defaults: [/options/Guided@_here_]

@@ -1,0 +1,1 @@
+defaults: [/options/IBOSS@_here_]

@@ -1,0 +1,2 @@
+defaults: [/options/OSMAC@_here_, _self_]
+use_weights: true

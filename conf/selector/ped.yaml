@@ -1,0 +1,1 @@
+defaults: [/options/PED@_here_]

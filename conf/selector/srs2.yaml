@@ -1,0 +1,2 @@
+defaults: [/options/Uniform@_here_, _self_]
+n: 20000

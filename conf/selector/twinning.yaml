@@ -1,0 +1,1 @@
+defaults: [/options/Twinning@_here_]

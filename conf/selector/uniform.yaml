@@ -1,0 +1,1 @@
+defaults: [/options/Uniform@_here_]

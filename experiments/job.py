@@ -1,0 +1,86 @@
+"""One Hydra job from its config to its files, and the joining of a sweep's jobs."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any, cast
+
+import hydra
+import pandas as pd
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import CompactHydraException
+from hydra.experimental.callback import Callback
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+
+from experiments.figures import draw
+from experiments.outputs import Outcome
+from experiments.plan import plan, versions, working_device
+from experiments.report import METRICS, describe
+from experiments.runner import run_cells
+from experiments.schema import Config
+from gpusub import DeviceError, InputError
+
+
+def run_job(given: DictConfig) -> None:
+    config, job = cast(Config, OmegaConf.to_object(given)), HydraConfig.get()
+    folder = Path(job.runtime.output_dir if job.mode == RunMode.MULTIRUN else config.output_dir)
+    try:
+        _check(config)
+        if config.toy:
+            config.repeats, config.slow_repeats, config.published = min(config.repeats, 2), 1, {}
+            config.notes.append("This run was at toy size. Its figures mean nothing.")
+        if config.study is None:
+            outcome = _presented(run_cells(plan(config), Path(config.output_dir, "cells")), config)
+        else:
+            outcome = _studied(config, given)
+        print(outcome.save(folder, config.title, config.notes))
+    except (InputError, DeviceError, OSError) as error:
+        # Hydra prints an error of this kind without a traceback.
+        raise CompactHydraException(str(error)) from None
+    print(f"\nWrote results.parquet, report.md and figure.png in {folder}")
+
+
+class JoinJobs(Callback):
+    """Gathers the results of a `--multirun` in its `output_dir`."""
+
+    def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
+        # These are only copies: the saved cells stay.
+        shutil.rmtree(Path(config.hydra.sweep.dir, ".jobs"), ignore_errors=True)
+
+    def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
+        folder = Path(config.hydra.sweep.dir)
+        paths = sorted(folder.glob(".jobs/*/results.parquet"), key=lambda p: int(p.parent.name))
+        if not paths:
+            return
+        results = pd.concat(map(pd.read_parquet, paths), ignore_index=True)
+        if config.study is not None:
+            results.to_parquet(folder / "results.parquet", index=False)
+            return
+        results = results.drop_duplicates(["data", "selector", "config", "seed", "repeat", "size"])
+        report = _presented(results, config).save(folder, config.title, list(config.notes))
+        print(f"\n{report}\n\nJoined {len(paths)} jobs in {folder}")
+
+
+def _presented(results: pd.DataFrame, config: Any) -> Outcome:
+    metrics = list(config.metrics)
+    text = describe(results, metrics, {} if config.toy else config.published)
+    return Outcome(results, text, draw(results, metrics, config.plot))
+
+
+def _studied(config: Config, given: DictConfig) -> Outcome:
+    options, device = dict(config.study), working_device(config.device)
+    config.device = device
+    outcome = hydra.utils.get_method(options.pop("_target_"))(config, **options)
+    resolved = json.dumps(OmegaConf.to_container(given, resolve=True))
+    record = {"seed": config.seed, "device": device, "config": resolved, "versions": versions()}
+    return Outcome(outcome.results.assign(**record), outcome.text, outcome.figure)
+
+
+def _check(config: Config) -> None:
+    if unknown := set(config.metrics) - set(METRICS):
+        raise InputError(f"No metric {unknown.pop()!r}. Choose from {', '.join(METRICS)}.")
+    if config.plot not in ("curves", "boxes") or not config.metrics:
+        raise InputError("plot must be curves or boxes, and metrics must name at least one.")
+    if config.repeats < 1 or config.seed < 0:
+        raise InputError("repeats must be at least 1, and seed at least 0.")

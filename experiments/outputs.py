@@ -1,0 +1,35 @@
+"""Write a run's files, each whole or not at all."""
+
+import os
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Tidy results, the Markdown that presents them, and their figure."""
+
+    results: pd.DataFrame
+    text: str
+    figure: Figure
+
+    def save(self, folder: Path, title: str, notes: list[str]) -> str:
+        """Write results.parquet, figure.png and report.md, and return the report's text."""
+        folder.mkdir(parents=True, exist_ok=True)
+        write_whole(folder / "results.parquet", self.results.to_parquet(index=False))
+        picture = BytesIO()
+        self.figure.savefig(picture, dpi=80)
+        write_whole(folder / "figure.png", picture.getvalue())
+        report = "\n\n".join([f"# {title}", *notes, self.text])
+        write_whole(folder / "report.md", f"{report}\n\n![The results](figure.png)\n".encode())
+        return report
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    draft = path.with_suffix(f".{os.getpid()}.draft")
+    draft.write_bytes(content)
+    draft.replace(path)

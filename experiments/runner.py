@@ -1,0 +1,113 @@
+"""Run cells: select, fit, predict and score. Each is saved as soon as it ends."""
+
+import json
+from collections import Counter
+from itertools import groupby
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+import gpusub
+from experiments.metrics import Prediction, scores
+from experiments.outputs import write_whole
+from experiments.plan import Cell
+from experiments.sources import Split
+
+_MODELS = (gpusub.MultinomialLogit, gpusub.MixtureOfExperts)
+
+
+def run_cells(cells: list[Cell], folder: Path) -> pd.DataFrame:
+    """Run the cells that `folder` does not hold yet, and return all of them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"{cell.key}.json" for cell in cells]
+    pending = [(cell, path) for cell, path in zip(cells, paths, strict=True) if not path.exists()]
+    print(f"{len(cells)} cells, of which {len(cells) - len(pending)} were saved before.")
+    console, started, done = Console(stderr=True), perf_counter(), 0
+    label = TextColumn("{task.description}", markup=False)
+    parts = label, *Progress.get_default_columns()[1:2], MofNCompleteColumn(), TimeRemainingColumn()
+    with Progress(
+        *parts, console=console, speed_estimate_period=np.inf, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=len(pending))
+        if pending:
+            _load_kernels(cells[0].device)
+        for _, same in groupby(pending, lambda pair: (pair[0].data.name, pair[0].repeat)):
+            splits: list[Split] = []
+            for cell, path in same:
+                splits = splits or list(
+                    cell.data.options.splits(np.random.default_rng(cell.seeds[0]))
+                )
+                bar.update(task, description=f"{cell.data.name}, {cell.selector.name}")
+                write_whole(path, json.dumps(cell.record | _run(cell, splits)).encode())
+                bar.advance(task)
+                done += 1
+            if not console.is_terminal:
+                left = (perf_counter() - started) * (len(pending) / done - 1)
+                console.print(f"{done}/{len(pending)} cells, about {left:.0f} s left")
+    return pd.DataFrame([json.loads(path.read_text()) for path in paths])
+
+
+def _load_kernels(device: str) -> None:
+    """Keep compilation out of the first cell's time."""
+    X, y = gpusub.simulators.twonorm(2000, 2, random_state=0)
+    for dtype in (np.float32, np.float64):
+        gpusub.PED(400, n_trees=1, max_depth=1, device=device).select(X.astype(dtype), y)
+
+
+def _run(cell: Cell, splits: list[Split]) -> dict[str, Any]:
+    """Pool the predictions of a repeat's splits, and average what else they measure."""
+    predictions, totals = [], Counter[str]()
+    for split in splits:
+        prediction, measured = _run_split(cell, split)
+        predictions.append(prediction)
+        totals.update(measured)
+    means = {name: total / len(splits) for name, total in totals.items()}
+    return means | {"n": round(means["n"])} | scores(predictions)
+
+
+def _run_split(cell: Cell, split: Split) -> tuple[Prediction, dict[str, Any]]:
+    settings = {"random_state": cell.seeds[1], "device": cell.device}
+    learner, train, subdata = cell.learner.build(**settings), split.train, None
+    is_model = isinstance(learner, _MODELS)
+    # Guided's own student is this forest already.
+    student = None if type(learner).__name__ == "PaperForest" else learner
+    selector = cell.size and cell.selector.build(
+        n=cell.size, model=learner if is_model else None, estimator=student, **settings
+    )
+
+    started = perf_counter()
+    if selector:
+        sees_labels = cell.selector.options["sees_labels"]
+        # A student must see the features that the learner will.
+        X = train.numbers if getattr(selector, "estimator", None) and not is_model else train.X
+        subdata = selector.select(X, train.y if sees_labels else None)
+    selected = perf_counter()
+    if subdata is not None:
+        train = train.at(subdata.indices)
+    if subdata is not None and subdata.rounds is not None and is_model:
+        learner = subdata.model
+    elif subdata is not None and cell.selector.options["use_weights"]:
+        last_step = f"{learner.steps[-1][0]}__" if hasattr(learner, "steps") else ""
+        weights = {f"{last_step}sample_weight": subdata.weights}
+        learner.fit(train.X if is_model else train.numbers, train.y, **weights)
+    else:
+        learner.fit(train.X if is_model else train.numbers, train.y)
+    fitted = perf_counter()
+    test = split.test
+    prediction = Prediction.of(learner, test.X if is_model else test.numbers, test.y, split.truth)
+
+    measured = {
+        "n": len(train.y),
+        "n_rows": len(split.train.y),
+        "select_seconds": selected - started,
+        "fit_seconds": fitted - selected,
+        "seconds": fitted - started,
+        "predict_seconds": perf_counter() - fitted,
+    }
+    extras = {name: getattr(subdata, name, None) for name in ("efficiency", "teacher_accuracy")}
+    return prediction, measured | {k: v for k, v in extras.items() if v is not None}

@@ -1,0 +1,171 @@
+"""Where a repeat's training and test rows come from. These classes are also the data configs."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from experiments.learners import as_numbers
+from gpusub import InputError, TextOptions, Uniform, datasets, read_file, simulators
+
+TOY_ROWS = 1500
+_LOADERS = {
+    "covertype": datasets.load_covertype,
+    "susy": datasets.load_susy,
+    "harth": datasets.load_harth,
+}
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`X` is the table as its owner has it, and `numbers` the same for learners that need those."""
+
+    X: Any
+    numbers: np.ndarray
+    y: np.ndarray
+
+    def at(self, positions: np.ndarray) -> "Rows":
+        numbers = self.numbers[positions]
+        X = numbers if self.X is self.numbers else self.X.iloc[positions]
+        return Rows(X, numbers, self.y[positions])
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Rows
+    test: Rows
+    truth: np.ndarray | None = None
+
+
+@dataclass
+class Simulated:
+    """Fresh rows for each repeat, from a function of `gpusub.simulators`."""
+
+    generator: str = "???"
+    n_rows: int = 100_000
+    test_rows: int = 10_000
+    n_features: int | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    truth: str | None = None
+
+    def prepare(self, toy: bool) -> None:
+        if min(self.n_rows, self.test_rows) < 2:
+            raise InputError("data.n_rows and data.test_rows must be at least 2.")
+        if toy:
+            self.n_rows, self.test_rows = min(self.n_rows, TOY_ROWS), TOY_ROWS // 3
+            self.n_features = self.n_features and min(self.n_features, 10)
+        try:
+            self._draw(2, np.random.default_rng(0))
+        except (AttributeError, TypeError) as error:
+            raise InputError(f"The simulator {self.generator!r} cannot run: {error}") from None
+
+    @property
+    def train_rows(self) -> int:
+        return self.n_rows
+
+    @property
+    def fingerprint(self) -> str:
+        return ""
+
+    def splits(self, rng: np.random.Generator) -> Iterator[Split]:
+        train, test = self._draw(self.n_rows, rng), self._draw(self.test_rows, rng)
+        yield Split(train, test, self.truth and getattr(simulators, self.truth)(test.X))
+
+    def _draw(self, n_rows: int, rng: np.random.Generator) -> Rows:
+        shape = [n_rows] if self.n_features is None else [n_rows, self.n_features]
+        X, y = getattr(simulators, self.generator)(*shape, **self.options, random_state=rng)
+        return Rows(X, X, y)
+
+
+@dataclass
+class Stored:
+    """A file at `path`, or else the set `known_as` in `folder`, split anew for each repeat.
+
+    `split` is "random", "last" to test on the last rows, or "subjects" to leave out each value of
+    the column `subject` in turn. `window` turns signals into windows of that many rows.
+    """
+
+    path: str | None = None
+    target: str = "label"
+    drop: list[str] = field(default_factory=list)
+    categorical: list[str] = field(default_factory=list)
+    text: dict[str, Any] = field(default_factory=dict)
+    known_as: str | None = None
+    folder: str | None = None
+    stand_in_for: str | None = None
+    classes: list[int] | None = None
+    window: int | None = None
+    split: str = "random"
+    test_share: float = 0.3
+
+    def prepare(self, toy: bool) -> None:
+        if self.split not in ("random", "last", "subjects") or not 0 < self.test_share < 1:
+            raise InputError(
+                "data.split must be random, last or subjects, and data.test_share between 0 and 1."
+            )
+        features, target = self._read_path() if self.known_as is None else self._read_known()
+        Uniform(1, device="cpu").select(features, target)  # refuses what no selector could use
+        frame, y = features.to_pandas(), target.to_numpy()
+        if toy and len(y) > TOY_ROWS:
+            some = np.sort(np.random.default_rng(0).choice(len(y), TOY_ROWS, replace=False))
+            frame, y = frame.iloc[some], y[some]
+        if self.split == "subjects" and "subject" not in frame:
+            raise InputError("data.split=subjects needs a column named subject.")
+        is_grouped = self.split == "subjects" or (self.known_as and "subject" in frame)
+        self._subjects = frame.pop("subject").to_numpy() if is_grouped else np.zeros(len(y))
+        self._rows = Rows(frame, as_numbers(frame), y)
+
+    @property
+    def train_rows(self) -> int:
+        """The fewest rows that any split trains on."""
+        return min(int((~held).sum()) for held in self._held_out(np.random.default_rng(0)))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes when the file's values do."""
+        rows = pd.util.hash_pandas_object(self._rows.X.reset_index(drop=True)).to_numpy()
+        return str((rows * (2 * pd.util.hash_array(self._rows.y) + 1)).sum())
+
+    def splits(self, rng: np.random.Generator) -> Iterator[Split]:
+        for held in self._held_out(rng):
+            yield Split(self._rows.at(np.flatnonzero(~held)), self._rows.at(np.flatnonzero(held)))
+
+    def _held_out(self, rng: np.random.Generator) -> list[np.ndarray]:
+        if self.split == "subjects":
+            return [self._subjects == subject for subject in np.unique(self._subjects)]
+        count = len(self._subjects)
+        order = rng.permutation(count) if self.split == "random" else np.arange(count)
+        return [order >= count - max(1, round(self.test_share * count))]
+
+    def _read_path(self) -> tuple[pa.Table, Any]:
+        if self.path is None:
+            raise InputError("data=file needs data.path=FILE and data.target=COLUMN.")
+        try:
+            text = TextOptions(**self.text)
+        except TypeError as error:
+            raise InputError(f"data.text: {error}") from None
+        file = read_file(
+            self.path, self.target, drop=self.drop, categorical=self.categorical, text=text
+        )
+        return file.features, file.target
+
+    def _read_known(self) -> tuple[pa.Table, Any]:
+        converted = Path(self.folder or "", f"{self.known_as}.parquet")
+        loader: Callable[[str | None], pa.Table] | None = _LOADERS.get(str(self.known_as))
+        if self.folder and converted.exists():
+            table = parquet.read_table(converted)
+        elif loader:
+            table = loader(self.folder)
+        else:
+            raise InputError(f"{converted}: no such file. Set GPUSUB_DATA to the folder with it.")
+        if self.window:
+            table = datasets.signal_windows(table, self.window)
+        if self.classes:
+            table = table.filter(np.isin(table["label"].to_numpy(), self.classes))
+        return table.drop_columns(["label", *self.drop]), table["label"]

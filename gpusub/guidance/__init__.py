@@ -1,0 +1,1 @@
+"""The teacher and the students of guided selection."""

@@ -7,7 +7,6 @@ from sklearn.tree import DecisionTreeClassifier
 from experiments.learners import PaperForest
 from gpusub import PED, Uniform, simulators
 from gpusub.data.table import Table
-from gpusub.kernels import kernels_for
 from gpusub.trees import strata
 from gpusub.trees.tree import Tree, forest_of
 from tests import references

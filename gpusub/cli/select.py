@@ -1,7 +1,7 @@
 """`gpusub select`. Heavy libraries are imported inside it, so that `--help` is quick."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,12 +39,19 @@ def select(
     decimal: Annotated[str | None, Option(help="Text: the decimal mark, . or ,")] = None,
     date_format: Annotated[str | None, Option(help="Text: such as %d/%m/%Y.")] = None,
     missing: Annotated[Columns, Option(help="Text: another spelling of no value.")] = None,
+    stream: Annotated[
+        bool | None, Option(help="Parquet: read it in passes. The default, if it would not fit.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(help="Stream on the Dask cluster at this address.")
+    ] = None,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Print only errors.")] = False,
 ) -> None:
     """Choose rows of INPUT and write them, with all their columns, to the output.
 
     A method's own options follow, such as --max-depth 6. `gpusub methods` lists them.
     """
+    from gpusub.cli.scaling_out import pieces_to_stream, scheduling
     from gpusub.data.files.options import TextOptions
     from gpusub.data.files.reading import read_file
     from gpusub.data.files.writing import check_output, is_text_output, write_table
@@ -56,14 +63,25 @@ def select(
         separator, header, skip_rows, units_row, encoding, decimal, date_format, missing or ()
     )
     check_output(output, source)
-    in_cudf = _holds_in_cudf(device)
+    if scheduler and stream is False:
+        raise InputError("--scheduler streams the input, so it cannot go with --no-stream.")
+    pieces = pieces_to_stream(source, True if scheduler else stream, device)
 
-    with _progress_bar(quiet) as progress:
+    with _progress_bar(quiet) as progress, ExitStack() as stack:
         progress("read", 0)
-        file = read_file(source, target, drop=drop or (), categorical=categorical or (), text=text)
-        _check_new_names(file.stored.column_names, index_column, weight_column)
+        file: Any
+        if pieces:
+            from gpusub.data.files.streaming import StreamedFile
+
+            file = StreamedFile.of(source, pieces, target, drop or (), categorical or ())
+            stack.enter_context(scheduling(scheduler, device))
+        else:
+            file = read_file(
+                source, target, drop=drop or (), categorical=categorical or (), text=text
+            )
+        _check_new_names(file.column_names, index_column, weight_column)
         features = file.features
-        if in_cudf:
+        if not pieces and _holds_in_cudf(device):
             from gpusub.data.cudf_frames import load_into_cudf
 
             features = load_into_cudf(features)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from gpusub.errors import InputError
 from gpusub.kernels import Array
 
+MAX_LEVELS = 1_000_000
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -40,7 +41,7 @@ def encode_column(name: str, data: Any) -> Column:
         ) from None
     column = pa.chunked_array([data]) if isinstance(data, pa.Array) else data
     kind = column.type
-    if pa.types.is_dictionary(kind) or _is_text(kind):
+    if is_categorical(kind):
         return _encode_levels(name, column)
     if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
         return Column(name, _seconds(column))
@@ -55,24 +56,37 @@ def encode_column(name: str, data: Any) -> Column:
 
 def with_null_level(name: str, codes: Array, levels: pa.Array) -> Column:
     """Give the code -1, where it occurs, a level of its own."""
+    refuse_many_levels(name, len(levels))
     if int(codes.min()) >= 0:
         return Column(name, codes, levels)
     levels = pa.concat_arrays([levels, pa.nulls(1, levels.type)])
     return Column(name, codes % len(levels), levels)
 
 
-def _is_text(kind: pa.DataType) -> bool:
-    return any(word in str(kind).partition("<")[0] for word in ("string", "binary"))
+def is_categorical(kind: pa.DataType) -> bool:
+    return any(word in str(kind).partition("<")[0] for word in ("string", "binary", "dictionary"))
+
+
+def refuse_many_levels(name: str, count: int) -> None:
+    if count > MAX_LEVELS:
+        raise InputError(
+            f"Column {name!r} has more than {MAX_LEVELS:,} distinct values, which is the limit for "
+            "a category. If it identifies rows, drop it."
+        )
 
 
 def _encode_levels(name: str, column: pa.ChunkedArray) -> Column:
     if pa.types.is_dictionary(column.type):
         declared = column.combine_chunks()
         seen = pc.dictionary_encode(declared.indices)
-        names = pa.array(declared.dictionary.to_pylist())
-        levels = names.take(seen.dictionary)
+        refuse_many_levels(name, len(seen.dictionary))
+        levels = pa.array(declared.dictionary.take(seen.dictionary).to_pylist())
     else:
-        seen = pc.dictionary_encode(column.cast(pa.large_binary())).combine_chunks()
+        text = column.cast(pa.large_binary())
+        if len(text) > 2 * MAX_LEVELS and len(pc.unique(text[:1000])) > 900:
+            # Probably identifiers, which the first rows are enough to refuse.
+            refuse_many_levels(name, len(pc.unique(text[: MAX_LEVELS * 5 // 4])))
+        seen = pc.dictionary_encode(text).combine_chunks()
         levels = seen.dictionary
         if "string" in str(column.type):
             levels = levels.cast(pa.large_string())

@@ -45,3 +45,15 @@ def take_rows(data: Any, rows: np.ndarray, n_rows: int, lengths: Any = None) -> 
     if nw.dependencies.is_into_dataframe(data) or nw.dependencies.is_into_series(data):
         return nw.from_native(data, allow_series=True)[rows].to_native()
     return data[sys.modules["cupy"].asarray(rows) if is_a(data, "cupy", "ndarray") else rows]
+
+
+def joined(parts: list[Any]) -> Any:
+    """Stack tables or columns of one kind."""
+    first = parts[0]
+    if isinstance(first, pa.Table):
+        return pa.concat_tables(parts)
+    if has_index(first):
+        from dask.dataframe.dispatch import concat  # unlike pandas' own, it unites categories
+
+        return concat(parts)
+    return sys.modules["cupy" if is_a(first, "cupy", "ndarray") else "numpy"].concatenate(parts)

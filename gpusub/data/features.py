@@ -45,6 +45,10 @@ def read_features(X: Any, kernels: Kernels) -> Features:
     if not is_frame(X) and X.dtype.kind in "biuf":
         names = [f"x{column}" for column in range(X.shape[1])]
         return Features(_numeric_matrix(on_device(X, kernels), kernels), names, {})
+    if is_a(X, "pandas", "DataFrame") and {*X.dtypes} in ({np.dtype("f4")}, {np.dtype("f8")}):
+        # pandas usually holds such a frame as one matrix already.
+        matrix = _numeric_matrix(on_device(X.to_numpy(), kernels), kernels)
+        return Features(matrix, [str(name) for name in X.columns], {})
     return _stack(columns_of(X), kernels)
 
 
@@ -106,8 +110,13 @@ def _stack(columns: list[Column], kernels: Kernels) -> Features:
     narrow = all(_fits_float32(column.values) for column in columns)
     shape = len(columns[0].values), len(columns)
     values = kernels.xp.empty(shape, np.float32 if narrow else np.float64, order="F")
-    for index, column in enumerate(columns):
-        values[:, index] = on_device(column.values, kernels)
+
+    def copy(indices: range) -> None:
+        for index in indices:
+            values[:, index] = on_device(columns[index].values, kernels)
+
+    step, every = max(1, kernels.block_cells // shape[0]), range(len(columns))
+    kernels.map_blocks(copy, [every[first : first + step] for first in every[::step]])
     levels = {i: column.levels for i, column in enumerate(columns) if column.levels is not None}
     return Features(values, [column.name for column in columns], levels)
 

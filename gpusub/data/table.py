@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 class Table:
     """Rows on one device. If they came from a larger table, `positions` says from where.
 
-    `map` and `gather` are the passes that a `SplitTable` makes a partition at a time.
+    `map` and `pieces` are the passes that a `SplitTable` makes a partition at a time.
     """
 
     kernels: Kernels
@@ -75,9 +75,9 @@ class Table:
         """Return the function's result for each partition."""
         return [function(self)]
 
-    def gather(self, choose: Callable[["Table", int], np.ndarray]) -> "Table":
-        """Copy to one table the rows `choose(partition, its number)` of each partition."""
-        return self.subset(choose(self, 0))
+    def pieces(self, choose: Callable[["Table", int], np.ndarray]) -> Iterable["Table"]:
+        """Copy out the rows `choose(partition, its number)` of each partition."""
+        return [self.subset(choose(self, 0))]
 
     def recoded(self, codes: dict[int, np.ndarray]) -> "Table":
         """Replace code c of each given column by `codes[column][c]`, in place."""
@@ -107,21 +107,24 @@ class Table:
             target = replace(target, counts=counts)
         return Table(kernels, replace(self.features, values=values), target, positions)
 
-    def extended(self, more: "Table") -> "Table":
-        """Append those rows of another part of the same table that this one lacks."""
-        assert self.positions is not None and more.positions is not None
-        new, xp = (
-            more.subset(np.flatnonzero(~np.isin(more.positions, self.positions))),
-            self.kernels.xp,
+    @staticmethod
+    def join(pieces: Iterable["Table"]) -> "Table":
+        """Stack pieces of one table."""
+        first, *others = tables = list(pieces)
+        if not others:
+            return first
+        xp = first.kernels.xp
+        y = first.target and xp.concatenate([t.target.values for t in tables if t.target])
+        positions = np.concatenate([t.positions for t in tables if t.positions is not None])
+        return first.holding(
+            first.kernels, xp.concatenate([t.values for t in tables]), y, positions
         )
-        y = self.target and new.target and xp.concatenate([self.target.values, new.target.values])
-        values = xp.concatenate([self.values, new.values])
-        return self.holding(
-            self.kernels,
-            values,
-            y,
-            np.append(self.positions, new.positions_of(np.arange(len(new)))),
-        )
+
+    def extended(self, piece: "Table") -> "Table":
+        """Append those rows of another piece of the same table that this one lacks."""
+        assert self.positions is not None and piece.positions is not None
+        is_new = ~np.isin(piece.positions, self.positions)
+        return Table.join([self, piece.subset(np.flatnonzero(is_new))])
 
     def positions_of(self, rows: np.ndarray) -> np.ndarray:
         """Say where these rows are in the caller's data."""

@@ -44,7 +44,7 @@ def read_target(y: Any, n_rows: int, kind: TargetKind, kernels: Kernels) -> Labe
     if column.levels is not None:
         if kind == "numbers":
             raise InputError("y holds text or categories, but this model needs a numeric response.")
-        _refuse_many_classes(len(column.levels))
+        refuse_many_classes(len(column.levels))
         classes, ranks = np.unique(column.levels.to_numpy(False), return_inverse=True)
         return _labels(kernels.xp.asarray(ranks.astype(np.int32))[values], classes, kernels)
     try:
@@ -100,7 +100,7 @@ def _refuse_missing(column: Column, values: Array, kernels: Kernels) -> None:
         )
 
 
-def _refuse_many_classes(count: int) -> None:
+def refuse_many_classes(count: int) -> None:
     if count > MAX_CLASSES:
         raise InputError(
             f"The target has {count:,} distinct values, and the limit is {MAX_CLASSES:,} classes. "
@@ -118,13 +118,13 @@ def _labels_from_numbers(values: Array, kernels: Kernels) -> Labels:
     low, high = int(values.min()), int(values.max())
     if max(-low, high) > _COUNTABLE_RANGE:
         classes = xp.unique(values)
-        _refuse_many_classes(len(classes))
+        refuse_many_classes(len(classes))
         codes = xp.searchsorted(classes, values).astype(np.int32)
         return _labels(codes, kernels.to_host(classes), kernels)
     codes = values.astype(np.int32) - np.int32(low)
     counts = kernels.to_host(xp.bincount(codes))
     (present,) = np.nonzero(counts)
-    _refuse_many_classes(len(present))
+    refuse_many_classes(len(present))
     if len(present) < len(counts):
         codes = xp.asarray(np.cumsum(counts > 0, dtype=np.int32) - np.int32(1))[codes]
     return Labels(codes, (present + low).astype(values.dtype), counts[present])

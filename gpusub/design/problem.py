@@ -196,7 +196,8 @@ def criterion_for(model: Model, reader: ColumnReader, name: Any, combinations: A
     if str(name).upper() == "I":
         if combinations is not None:
             raise InputError("Criterion I is about predictions, so it takes no combinations.")
-        mean = model.table_information(reader, "prediction").total() / len(reader.table)
+        totals = reader.map(lambda part: model.table_information(part, "prediction").total())
+        mean = np.asarray(sum(totals)) / len(reader.table)
         variances, axes = eigh(mean)
         return Criterion.of(power, (axes * np.sqrt(np.maximum(variances, 0))).T)
     if combinations is None:

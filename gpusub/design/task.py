@@ -71,9 +71,7 @@ class Task:
             matrix = self.prior + self.information.of_rows(rows).total(weights)
             if np.isfinite(self.criterion.at(matrix).objective):
                 return rows, weights
-            # Rows that see the missed directions, such as a rare dummy's, now score highest.
-            size = np.where(matrix.diagonal() > 1e-300, matrix.diagonal(), 1e-6)
-            leverages = self.information.scores(np.linalg.inv(matrix + 1e-9 * np.diag(size)))
+            leverages = self.information.scores(leverage_slope(matrix))
             rows, before = (
                 np.union1d(rows, self.best_rows(leverages, count + len(matrix))),
                 len(rows),
@@ -81,6 +79,12 @@ class Task:
             if len(rows) == before:
                 break
         raise InputError(SINGULAR)
+
+
+def leverage_slope(matrix: np.ndarray) -> np.ndarray:
+    """Return a slope under which rows that see what the matrix misses score highest."""
+    size = np.where(matrix.diagonal() > 1e-300, matrix.diagonal(), 1e-6)
+    return np.linalg.inv(matrix + 1e-9 * np.diag(size))
 
 
 @dataclass(frozen=True)

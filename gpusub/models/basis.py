@@ -1,6 +1,7 @@
 """Whiten a model's columns, so that fits and designs do not depend on their scales."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -75,6 +76,19 @@ def _moments(
     reader: ColumnReader, centred: bool, weights: Array | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean and covariance, or zero and the second moments."""
+    parts = iter(reader.map(partial(_partition_moments, centred=centred, weights=weights)))
+    total, mean, moments = next(parts)
+    for size, own_mean, own_moments in parts:
+        total += size
+        share, shift = size / total, own_mean - mean
+        moments = moments + share * (own_moments - moments + (1 - share) * np.outer(shift, shift))
+        mean = mean + share * shift
+    return mean, moments
+
+
+def _partition_moments(
+    reader: ColumnReader, centred: bool, weights: Array | None
+) -> tuple[float, np.ndarray, np.ndarray]:
     kernels, xp = reader.table.kernels, reader.table.kernels.xp
     # Offsets from a real row make a constant column exactly zero.
     first = 0 if weights is None else int(weights.argmax())
@@ -90,7 +104,7 @@ def _moments(
     blocks = row_blocks(reader.table, min(len(reader.sources) + 1, 128))
     offsets, products = (part / total for part in sum_blocks(kernels, sums, blocks))
     offsets = offsets * centred
-    return kernels.to_host(origin[:, 0]) + offsets, products - np.outer(offsets, offsets)
+    return total, kernels.to_host(origin[:, 0]) + offsets, products - np.outer(offsets, offsets)
 
 
 def _cholesky_skipping(moments: np.ndarray) -> tuple[np.ndarray, list[int]]:

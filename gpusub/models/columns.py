@@ -1,10 +1,11 @@
 """A model's columns: the numeric features as they are, and dummies for the categories."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from gpusub.data.table import Table
+from gpusub.data.table import Result, Table
 from gpusub.errors import InputError
 from gpusub.kernels import Array
 from gpusub.models.passes import row_blocks
@@ -104,6 +105,11 @@ class ColumnReader:
         values, codes = values[xp.asarray(self.sources)], xp.asarray(self.codes)[:, None]
         return xp.where(xp.isnan(codes), values, values == codes).astype(np.float64, order="C")
 
+    def map(self, function: Callable[["ColumnReader"], Result]) -> Iterable[Result]:
+        """Return the function's result for a reader of each partition."""
+        sources, codes = self.sources, self.codes
+        return self.table.map(lambda part: function(ColumnReader(part, sources, codes)))
+
     def varying(self) -> list[int]:
         """List the columns that are not constant."""
         first = self.table.values[:1]
@@ -118,18 +124,20 @@ class ColumnReader:
         return (values if np.isnan(code) else values == code).astype(np.float64)
 
 
-def _refuse_missing(table: Table) -> None:
+def _finite_columns(table: Table) -> np.ndarray:
     kernels, xp = table.kernels, table.kernels.xp
 
-    def finite_columns(rows: slice) -> np.ndarray:
+    def of_block(rows: slice) -> np.ndarray:
         finite = xp.isfinite(table.values[rows])
         return (
             np.ones(finite.shape[1], bool) if finite.all() else kernels.to_host(finite.all(axis=0))
         )
 
-    finite = np.all(
-        kernels.map_blocks(finite_columns, row_blocks(table, table.values.shape[1])), axis=0
-    )
+    return np.all(kernels.map_blocks(of_block, row_blocks(table, table.values.shape[1])), axis=0)
+
+
+def _refuse_missing(table: Table) -> None:
+    finite = np.all(list(table.map(_finite_columns)), axis=0)
     for column, levels in table.features.levels.items():
         finite[column] &= levels.null_count == 0
     if names := [repr(table.features.names[column]) for column in np.flatnonzero(~finite)]:

@@ -78,12 +78,12 @@ class TableInformation:
     def __len__(self) -> int:
         return len(self._reader.table)
 
-    def scores(self, matrix: np.ndarray) -> Array:
-        """Return tr(matrix I_i) for every row, on the device."""
+    def scores(self, matrix: np.ndarray, keep: bool = True) -> Array:
+        """Return tr(matrix I_i) for every row, on the device. `keep` expects another pass."""
         forms = self.layout.forms(matrix, self.pairs)
         self.passes += 1
         parts = self.kernels.map_blocks(
-            lambda span: self.kernels.score_rows(*self._block(span, keep=True), forms), self._spans
+            lambda span: self.kernels.score_rows(*self._block(span, keep), forms), self._spans
         )
         return self.kernels.xp.concatenate(parts)
 

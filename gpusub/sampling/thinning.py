@@ -32,7 +32,7 @@ def thinned(
         is_kept = draws < (chance(part) if callable(chance) else chance)
         return part.kernels.to_host(part.kernels.xp.flatnonzero(is_kept))
 
-    return table.gather(kept)
+    return Table.join(table.pieces(kept))
 
 
 def thinned_with_classes(

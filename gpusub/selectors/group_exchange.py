@@ -1,6 +1,7 @@
 """Group Exchange (Yang): the rows that a model's optimal design asks for."""
 
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ from sklearn.base import clone
 
 from gpusub.data.table import spread_rows
 from gpusub.data.targets import Labels, TargetKind
+from gpusub.design.candidates import Candidates
 from gpusub.design.criteria import power_of
-from gpusub.design.group import solve_by_groups
 from gpusub.design.problem import TOLERANCE, check_model, criterion_for
 from gpusub.design.rounding import round_to_rows
 from gpusub.design.task import Solution, Task
@@ -85,17 +86,20 @@ class GroupExchange(Selector):
     def needs_target(self) -> bool:
         return self.model is not None and not isinstance(self.model, LinearModel)
 
+    def scales_out(self) -> bool:
+        return True
+
     @serial_blas()
     def _choose(self, run: Run) -> Choice:
-        table, xp = run.table, run.table.kernels.xp
         with run.stages.run("encode"):
             model = self._own_model(run)
-            reader = model.table_prepare(table)
+            candidates = Candidates(model.table_prepare(run.table), run.n, run.rng)
         prepared = copy(model)
         has_pilot = not isinstance(model, LinearModel)
         pilot = np.zeros(0, np.int64)
         if has_pilot:
-            pilot = draw_pilot(run, pilot_size(self.pilot, run.n), every_class=True)
+            on_sample = replace(run, table=candidates.reader.table)
+            pilot = draw_pilot(on_sample, pilot_size(self.pilot, run.n), every_class=True)
         rounds, taken = [pilot], pilot
         sizes = np.diff(
             np.linspace(len(pilot), run.n, 1 + (self.rounds if has_pilot else 1)).round()
@@ -104,31 +108,34 @@ class GroupExchange(Selector):
         for size in sizes[sizes > 0]:
             if has_pilot:
                 with run.stages.run("fit"):
-                    fit_on_rows(model, reader, taken, model.internal_ if len(rounds) > 1 else None)
+                    start = model.internal_ if len(rounds) > 1 else None
+                    fit_on_rows(model, candidates.reader, taken, start)
             with run.stages.run("design") as report:
-                criterion = criterion_for(model, reader, self.criterion, self.combinations)
-                information, caps = model.table_information(reader), xp.ones(len(table))
-                caps[xp.asarray(taken)] = 0
-                prior = model.prior_ + information.of_rows(taken).total(np.ones(len(taken)))
-                task = Task(information, criterion, prior, caps, float(size))
-                solution = solve_by_groups(task, self.tolerance, run.rng, report)
+                criterion = criterion_for(
+                    model, candidates.everything, self.criterion, self.combinations
+                )
+                task, solution = candidates.solve(
+                    model, criterion, taken, int(size), self.tolerance, run.rng, report
+                )
                 rounded = round_to_rows(task, solution, self.tolerance, run.rng)
             rounds.append(rounded.rows)
             taken = np.union1d(taken, rounded.rows)
 
         notes = self._notes(model, rounds, rounded.efficiency)
-        if has_pilot and _ridge_dominates(
-            model, prior + information.of_rows(rounded.rows).total(np.ones(len(rounded.rows)))
-        ):
+        last = task.information.of_rows(rounded.rows).total(np.ones(len(rounded.rows)))
+        if has_pilot and _ridge_dominates(model, task.prior + last):
             notes.append(_RIDGE_NOTE)
+        table = candidates.reader.table
         on_host = table.subset(taken, kernels_for("cpu"))
+        positions = [np.sort(table.positions_of(rows)) for rows in rounds]
         return Choice(
             taken,
             None,
             notes,
-            picture=_picture(task, solution, taken, rounded.rows),
+            table,
+            picture=_picture(task, solution, candidates, taken, rounded.rows),
             efficiency=rounded.efficiency,
-            rounds=Rounds(rounds, model, prepared, on_host.features, on_host.target),
+            rounds=Rounds(positions, model, prepared, on_host.features, on_host.target),
         )
 
     def _own_model(self, run: Run) -> Model:
@@ -171,9 +178,11 @@ def _ridge_dominates(model: Model, information: np.ndarray) -> bool:
     return bool(shares.real.max() > 0.5)
 
 
-def _picture(task: Task, solution: Solution, taken: np.ndarray, last: np.ndarray) -> ScoresPicture:
-    n_rows = len(task.information)
-    left_out = np.setdiff1d(spread_rows(n_rows, _PLOTTED_SCORES), taken)
+def _picture(
+    task: Task, solution: Solution, candidates: Candidates, taken: np.ndarray, last: np.ndarray
+) -> ScoresPicture:
+    n_rows = len(candidates.everything.table)
+    left_out = np.setdiff1d(spread_rows(candidates.n_uniform, _PLOTTED_SCORES), taken)
     chosen = last[spread_rows(len(last), _PLOTTED_SCORES)]
     scores = [task.at_rows(solution.scores, rows) for rows in (left_out, chosen)]
     return ScoresPicture(scores[0], n_rows - len(taken), scores[1], len(last), solution.threshold)

@@ -132,7 +132,12 @@ def _borrow(real, backing, name):
 
 def as_module():
     properties = {"name": b"emulated GPU", "multiProcessorCount": 1}
-    runtime = SimpleNamespace(getDevice=lambda: 0, getDeviceProperties=lambda device: properties)
+    runtime = SimpleNamespace(
+        getDevice=lambda: 0,
+        getDeviceProperties=lambda device: properties,
+        getDeviceCount=lambda: 1,
+        memGetInfo=lambda: (1 << 33, 1 << 33),
+    )
     stream = SimpleNamespace(synchronize=lambda: None)
     return module(
         "cupy",

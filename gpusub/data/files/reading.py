@@ -1,7 +1,7 @@
 """Read a file or folder as features, a target, and the rows to give back."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from gpusub.data.files.cells import read_cells
 from gpusub.data.files.header import name_columns
-from gpusub.data.files.names import find_column
 from gpusub.data.files.options import TextOptions
 from gpusub.data.files.parsing import clean_text, parse_column, with_decimal_mark
+from gpusub.data.files.roles import Roles
 from gpusub.errors import InputError
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
@@ -33,6 +33,10 @@ class TableFile:
     parsed: pa.Table
     has_header: bool
     notes: list[str]
+
+    @property
+    def column_names(self) -> list[str]:
+        return self.stored.column_names
 
     def rows(self, indices: np.ndarray, *, as_text: bool) -> pa.Table:
         """Return rows with all their columns, for a delimited file or for a typed one."""
@@ -65,14 +69,24 @@ def read_file(
     """
     path, options = Path(path), text or TextOptions()
     key = None if target is None else str(target)
+    with naming_errors(path):
+        if path.suffix.lower() in _UNREAD_SUFFIXES:
+            raise InputError(f"{path.suffix} files are not read. Save it as CSV or Parquet.")
+        if is_parquet(path) or path.suffix.lower() in ARROW_SUFFIXES:
+            return _read_typed(path, key, drop, categorical)
+        return _read_text(path, key, drop, categorical, options)
+
+
+def is_parquet(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in PARQUET_SUFFIXES
+
+
+@contextmanager
+def naming_errors(path: Path) -> Iterator[None]:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder.")
     try:
-        if path.suffix.lower() in _UNREAD_SUFFIXES:
-            raise InputError(f"{path.suffix} files are not read. Save it as CSV or Parquet.")
-        if path.is_dir() or path.suffix.lower() in PARQUET_SUFFIXES + ARROW_SUFFIXES:
-            return _read_typed(path, key, drop, categorical)
-        return _read_text(path, key, drop, categorical, options)
+        yield
     except (InputError, pa.ArrowException, OSError) as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -84,18 +98,20 @@ def _read_typed(
         from pyarrow import feather
 
         table = feather.read_table(path)
+    elif path.is_dir():
+        from gpusub.data.files.parquet_pieces import read_folder
+
+        table = read_folder(path)
     else:
         from pyarrow import parquet
 
-        table = parquet.read_table(path) if path.is_dir() else parquet.ParquetFile(path).read()
-    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    stored_index = [name for name in index if name in table.column_names]
-    roles = _Roles.of(table, target, [*drop, *stored_index], categorical)
+        table = parquet.ParquetFile(path).read()
+    roles = Roles.of_schema(table.schema, len(table), target, drop, categorical)
     columns = [
         column.cast(pa.large_string()) if i in roles.categorical else column
         for i, column in enumerate(table.columns)
     ]
-    return roles.applied(pa.table(columns, names=table.column_names), table, table)
+    return _applied(roles, pa.table(columns, names=table.column_names), table, table)
 
 
 def _read_text(
@@ -112,7 +128,7 @@ def _read_text(
             f"Its first lines have other numbers of fields than the rest. "
             f"Mend them, or pass --skip-rows {skipped} to leave them out."
         )
-    roles = _Roles.of(cells, target, drop, categorical)
+    roles = Roles.of_schema(cells.schema, len(cells), target, drop, categorical)
     notes = (
         [f"Title lines left out: {skipped + titles}."]
         if titles is not None and skipped + titles
@@ -134,29 +150,11 @@ def _read_text(
                 column = parse_column(name, column, options)
         columns.append(column)
     parsed = pa.table(columns, names=cells.column_names)
-    return replace(roles.applied(parsed, cells, parsed), has_header=titles is not None, notes=notes)
+    return replace(
+        _applied(roles, parsed, cells, parsed), has_header=titles is not None, notes=notes
+    )
 
 
-@dataclass(frozen=True)
-class _Roles:
-    target: int | None
-    features: list[int]
-    categorical: set[int]
-
-    @classmethod
-    def of(
-        cls, table: pa.Table, target: str | None, drop: Sequence[str], categorical: Sequence[str]
-    ) -> "_Roles":
-        names = table.column_names
-        if not len(table):
-            raise InputError("It has no rows of data.")
-        if len(names) == 1 and target is not None:
-            raise InputError("It has only one column. If spaces divide it, pass --separator ' '.")
-        at = None if target is None else find_column(names, target, "--target")
-        left_out = {at, *(find_column(names, key, "--drop") for key in drop)}
-        features = [index for index in range(len(names)) if index not in left_out]
-        return cls(at, features, {find_column(names, key, "--categorical") for key in categorical})
-
-    def applied(self, table: pa.Table, stored: pa.Table, parsed: pa.Table) -> TableFile:
-        target = None if self.target is None else table[self.target]
-        return TableFile(table.select(self.features), target, stored, parsed, True, [])
+def _applied(roles: Roles, table: pa.Table, stored: pa.Table, parsed: pa.Table) -> TableFile:
+    target = None if roles.target is None else table[roles.target]
+    return TableFile(table.select(roles.features), target, stored, parsed, True, [])

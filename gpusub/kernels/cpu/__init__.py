@@ -35,5 +35,16 @@ def describe() -> str:
     return f"{thread_count()} thread{'s' * (thread_count() > 1)}"
 
 
+def device_count() -> int:
+    return 1
+
+
+def free_bytes() -> int:
+    import psutil
+    from distributed.system import memory_limit  # knows the limits of containers and jobs
+
+    return min(psutil.virtual_memory().available, memory_limit())
+
+
 def synchronize() -> None:
     """Return at once, since CPU kernels finish before they return."""

@@ -40,5 +40,13 @@ def describe() -> str:
     return cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())["name"].decode()
 
 
+def device_count() -> int:
+    return cupy.cuda.runtime.getDeviceCount()
+
+
+def free_bytes() -> int:
+    return cupy.cuda.runtime.memGetInfo()[0]
+
+
 def synchronize() -> None:
     cupy.cuda.get_current_stream().synchronize()

@@ -1,0 +1,89 @@
+"""Read Parquet a few row groups at a time, for tables that do not fit in memory."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from dask.utils import natural_sort_key
+from pyarrow import dataset, parquet
+
+from gpusub.errors import InputError
+
+_PIECE_CELLS = 1 << 24
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some row groups of one file. A folder's name may add columns, such as year=2020."""
+
+    fragment: Any
+    schema: pa.Schema
+    n_rows: int
+
+    def read(self, columns: list[str] | None = None, as_text: Sequence[str] = ()) -> pa.Table:
+        with _naming(self.fragment.path):
+            table = self.fragment.to_table(self.schema, columns, use_threads=False)
+        return (
+            pa.table(
+                [
+                    c.cast(pa.large_string()) if n in as_text else c
+                    for n, c in zip(table.column_names, table.columns, strict=True)
+                ],
+                names=table.column_names,
+            )
+            if as_text
+            else table
+        )
+
+
+def pieces_of(path: Path) -> list[Piece]:
+    """Cut a file or folder, reading only the footers."""
+    by_folder = dataset.HivePartitioning.discover(infer_dictionary=True) if path.is_dir() else None
+    files = dataset.dataset(
+        path, format="parquet", partitioning=by_folder, partition_base_dir=str(path)
+    )
+    most_rows, pieces = _PIECE_CELLS // max(1, len(files.schema)), []
+    # Dask's order, in which part.10 follows part.9.
+    for fragment in sorted(files.get_fragments(), key=lambda file: natural_sort_key(file.path)):
+        with _naming(fragment.path):
+            groups, names = fragment.row_groups, set(fragment.physical_schema.names)
+        in_path = dataset.get_partition_keys(fragment.partition_expression)
+        if odd := {*names, *in_path} ^ set(files.schema.names):
+            raise InputError(
+                f"{fragment.path} and the first file differ in the column {odd.pop()!r}."
+            )
+        runs: list[list[Any]] = []
+        size = 0
+        for group in groups:
+            if not runs or size + group.num_rows > most_rows:
+                runs.append([])
+                size = 0
+            runs[-1].append(group)
+            size += group.num_rows
+        for run in runs:
+            own = fragment.subset(row_group_ids=[group.id for group in run])
+            pieces.append(Piece(own, files.schema, sum(group.num_rows for group in run)))
+    return pieces
+
+
+def read_folder(path: Path) -> pa.Table:
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        tables = list(pool.map(Piece.read, pieces_of(path)))
+    return pa.concat_tables(tables) if tables else pa.table({})
+
+
+def check_readable(file: str) -> None:
+    with _naming(file):
+        parquet.ParquetFile(file).scan_contents()
+
+
+@contextmanager
+def _naming(file: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"{file} cannot be read as Parquet: {str(error).strip()}") from None

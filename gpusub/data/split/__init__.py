@@ -1,0 +1,1 @@
+"""Tables that Dask supplies a partition at a time."""

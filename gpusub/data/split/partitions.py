@@ -1,0 +1,143 @@
+"""Run a function over the partitions of any Dask collection, and fetch rows from them."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import dask
+import numpy as np
+import pyarrow as pa
+
+from gpusub.data.containers import is_a, joined, take_rows
+from gpusub.errors import InputError
+from gpusub.kernels.interface import bounds_of
+
+# A pass is sent in waves, which gives progress something to count and bounds what it returns.
+_MOST_WAVES = 16
+_TASKS_PER_THREAD = 4
+
+
+@dataclass(frozen=True)
+class Partitions:
+    """Delayed tables or columns, in row order.
+
+    The first look at the data needs only its text columns, or all of it if it is one column.
+    `light` reads just that, cut in any way. `text` lists those columns' positions.
+    """
+
+    parts: list[Any]
+    light: list[Any]
+    names: list[str]
+    text: list[int]
+    count_rows: Callable[[], int]
+    parquet_paths: Sequence[Any] = ()
+
+    @classmethod
+    def of(cls, data: Any) -> "Partitions":
+        if isinstance(data, Partitions):
+            return data
+        return cls._of_array(data) if is_a(data, "dask.array", "Array") else cls._of_frame(data)
+
+    @classmethod
+    def _of_array(cls, array: Any) -> "Partitions":
+        if array.ndim not in (1, 2):
+            raise InputError(f"A Dask array needs one or two axes, but its shape is {array.shape}.")
+        width = array.shape[1] if array.ndim == 2 else 1
+        parts = list((array.rechunk({1: -1}) if array.ndim == 2 else array).to_delayed().ravel())
+        text = [] if array.dtype.kind in "biuf" else list(range(width))
+
+        def count_rows() -> int:
+            return int(
+                array.copy().compute_chunk_sizes().shape[0]
+                if np.isnan(array.shape[0])
+                else len(array)
+            )
+
+        return cls(parts, parts, [f"x{column}" for column in range(width)], text, count_rows)
+
+    @classmethod
+    def _of_frame(cls, frame: Any) -> "Partitions":
+        if not hasattr(frame, "expr") or not hasattr(frame, "ndim"):
+            raise InputError(f"Pass a Dask DataFrame or array, not a {type(frame).__name__}.")
+        names = [frame.name] if frame.ndim == 1 else list(frame.columns)
+        kinds = [frame.dtype] if frame.ndim == 1 else list(frame.dtypes)
+        text = [i for i, kind in enumerate(kinds) if getattr(kind, "kind", "O") not in "biufmM"]
+        light = frame if len(names) == 1 else frame[[names[i] for i in text]]
+        return cls(
+            # Optimising would merge X's partitions and y's differently.
+            frame.to_delayed(optimize_graph=False),
+            light.to_delayed() if text or len(names) == 1 else [],
+            [str(name) for name in names],
+            text,
+            frame.__len__,
+            [node.path for node in frame.expr.walk() if "ReadParquet" in type(node).__name__],
+        )
+
+    def run(
+        self,
+        function: Callable[..., Any],
+        *arguments: Sequence[Any],
+        report: Callable[[float], None] = lambda share: None,
+    ) -> Iterator[Any]:
+        """Yield `function(*entries)` for each position of the lists, on the active scheduler."""
+        calls = list(zip(*arguments, strict=True))
+        step = max(_TASKS_PER_THREAD * _threads(), -(-len(calls) // _MOST_WAVES))
+        for first in range(0, len(calls), step):
+            report(first / len(calls))
+            task = dask.delayed(function, name=f"gpusub-{os.urandom(8).hex()}", pure=False)
+            try:
+                results = list(dask.compute(*(task(*call) for call in calls[first : first + step])))
+            except (OSError, pa.ArrowException):
+                self._name_corrupt_file()
+                raise
+            while results:
+                yield results.pop(0)
+
+    def lengths(self) -> np.ndarray:
+        return np.fromiter(self.run(len, self.parts), np.int64)
+
+    def take(self, rows: np.ndarray, n_rows: int, lengths: np.ndarray | None = None) -> Any:
+        """Fetch ascending rows, from only those partitions that hold any."""
+        if lengths is None or len(lengths) != len(self.parts):
+            lengths = self.lengths()
+        if lengths.sum() != n_rows:
+            raise InputError(
+                f"The rows were chosen from {n_rows:,}, but this has {lengths.sum():,}."
+            )
+        wanted = rows_by_partition(rows, lengths)
+        calls = [(self.parts[i], own, int(lengths[i])) for i, own in enumerate(wanted) if len(own)]
+        return joined(list(self.run(_take, *zip(*calls, strict=True))))
+
+    def _name_corrupt_file(self) -> None:
+        """Dask's reader does not say which file it failed on."""
+        from pyarrow import dataset
+
+        from gpusub.data.files.parquet_pieces import check_readable
+
+        for path in self.parquet_paths:
+            with suppress(OSError, pa.ArrowException, TypeError):
+                for file in dataset.dataset(path, schema=pa.schema([])).files:
+                    check_readable(file)
+
+
+def rows_by_partition(rows: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
+    starts = bounds_of(lengths)[:-1]
+    return [
+        own - start
+        for own, start in zip(
+            np.split(rows, np.searchsorted(rows, starts[1:])), starts, strict=True
+        )
+    ]
+
+
+def _take(part: Any, rows: np.ndarray, length: int) -> Any:
+    if len(part) != length:
+        raise InputError("This is not cut into the partitions that the rows were chosen from.")
+    return take_rows(part, rows, length)
+
+
+def _threads() -> int:
+    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    return sum(client.nthreads().values()) if hasattr(client, "nthreads") else os.cpu_count() or 1  # type: ignore[union-attr]

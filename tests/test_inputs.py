@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 import scipy.sparse
 
-from gpusub import PED, InputError
+from gpusub import PED, Guided, InputError
 from tests.test_contract import SELECTORS
 
 RNG = np.random.default_rng(0)
@@ -144,10 +144,11 @@ def test_take_refuses_another_table():
         PED(20, device="cpu").select(X, Y).take(X[1:])
 
 
-def test_real_sets_need_no_preparing(real_data):
+@pytest.mark.parametrize("make", [PED, Guided])
+def test_real_sets_need_no_preparing(real_data, make):
     for path in sorted(real_data.glob("*.parquet")):
         frame = pd.read_parquet(path)
         labels = frame.pop("label")
-        subdata = PED(400, random_state=0).select(frame, labels)
+        subdata = make(400, random_state=0).select(frame, labels)
         assert set(subdata.take(labels)) == set(labels), path.name
-        assert subdata.weights.sum() == pytest.approx(len(frame))
+        assert make is Guided or subdata.weights.sum() == pytest.approx(len(frame))

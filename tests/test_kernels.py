@@ -44,6 +44,17 @@ def test_routing_is_exact_beside_thresholds_and_sends_missing_left(kernels):
     np.testing.assert_array_equal(leaves[-3], leaves[-1])
 
 
+def test_a_deep_forest_votes_as_scikit_learn_does(kernels):
+    rng, xp = np.random.default_rng(0), kernels.xp
+    X, y = rng.normal(size=(4000, 3)).astype(np.float32), rng.integers(3, size=4000)
+    model = RandomForestClassifier(9, random_state=0).fit(X, y)
+    trees = [Tree.from_sklearn(tree) for tree in model.estimators_]
+    shares = [e.tree_.value[t.source, 0] for e, t in zip(model.estimators_, trees, strict=True)]
+    leaves = kernels.route(xp.asarray(X[:1500]), None, forest_of(trees))
+    sums = kernels.sum_leaves(leaves, xp.asarray(np.concatenate(shares), np.float32))
+    np.testing.assert_allclose(kernels.to_host(sums) / 9, model.predict_proba(X[:1500]), atol=1e-6)
+
+
 @pytest.mark.parametrize("rows", [None, np.arange(3, 700, 7)])
 def test_class_counts(kernels, rows):
     X, y, _, trees = fitted_forest(5)

@@ -1,11 +1,12 @@
 """python -m experiments.benchmark [--device cpu] [--toy] [SUITE ...]"""
 
 import argparse
+from pathlib import Path
 
 import numpy as np
 
 import gpusub
-from experiments.benchmark import group_exchange, ped
+from experiments.benchmark import group_exchange, interfaces, ped, scaling, shapes
 from experiments.benchmark.harness import Bench
 
 SUITES = {
@@ -13,13 +14,21 @@ SUITES = {
     "twinning": ped.twinning_against_the_package,
     "ped-large": ped.ten_million_rows,
     "ped-accuracy": ped.accuracy_on_real_data,
-    "ped-interfaces": ped.through_each_interface,
     "solver": group_exchange.against_one_row_exchange,
     "solver-cvxpy": group_exchange.against_cvxpy,
     "solver-large": group_exchange.large_designs,
     "solver-duplicates": group_exchange.rounding_with_duplicates,
     "slides-pipeline": group_exchange.slides_pipeline,
     "slides-accuracy": group_exchange.slides_accuracy,
+    "guided": shapes.guided_against_the_full_fit,
+    "shapes": shapes.ped_against_the_baseline,
+    "methods": shapes.methods_against_one_pass,
+    "growth": shapes.ten_times_the_rows,
+    "fits": shapes.fits_against_scikit_learn,
+    "interfaces": interfaces.through_each_interface,
+    "start-up": interfaces.start_up,
+    "dask": scaling.from_parquet,
+    "dask-quality": scaling.quality_by_partitioning,
 }
 
 
@@ -28,6 +37,7 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
     parser.add_argument("--device", default="auto", choices=["auto", "cuda", "cpu"])
     parser.add_argument("--toy", action="store_true", help="tiny inputs, to check that it runs")
+    parser.add_argument("--plot", type=Path, help="where the shapes suite saves its picture")
     arguments = parser.parse_args(words)
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"no suite {unknown.pop()!r}; choose from {', '.join(SUITES)}")
@@ -38,7 +48,7 @@ def main(words: list[str] | None = None) -> None:
     print(f"Device: {probe.device} ({probe.hardware}). Times are warm medians, in seconds.")
     for name in arguments.suites or SUITES:
         print(f"\n## {name}\n")
-        SUITES[name](Bench(probe.device, arguments.toy))
+        SUITES[name](Bench(probe.device, arguments.toy, arguments.plot))
 
 
 if __name__ == "__main__":

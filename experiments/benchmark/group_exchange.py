@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from experiments import metrics
 from experiments.benchmark.design_cases import FOUR_MODELS, design_case
 from experiments.benchmark.harness import Bench, header, peak_extra_bytes, row
 from gpusub import GroupExchange, MixtureOfExperts, Uniform, design, simulators
@@ -138,8 +139,7 @@ def slides_accuracy(bench: Bench) -> None:
 
 
 def rmsep(fitted: np.ndarray, X: np.ndarray) -> float:
-    """Return the root of the mean over rows of the squared errors summed over classes."""
-    return float(np.sqrt(((fitted - simulators.slides_probabilities(X)) ** 2).sum(axis=1).mean()))
+    return metrics.rmsep(fitted, simulators.slides_probabilities(X))
 
 
 def _opt(bench: Bench, X: np.ndarray, y: np.ndarray, seed: int) -> Any:

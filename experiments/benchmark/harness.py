@@ -10,13 +10,14 @@ from time import perf_counter
 from typing import Any
 
 _MOST_RUNS = 7
-_SECONDS_PER_CASE = 4.0
+_SECONDS_PER_CASE = 2.0
 
 
 @dataclass(frozen=True)
 class Bench:
     device: str
     toy: bool
+    plot: Path | None = None
 
     def rows(self, count: float) -> int:
         return min(int(count), 3000) if self.toy else int(count)

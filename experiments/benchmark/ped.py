@@ -1,11 +1,7 @@
 """PED and twinning: speed beside their peers, and accuracy beside uniform sampling."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -99,24 +95,3 @@ def accuracy_on_real_data(bench: Bench) -> None:
             n,
             *(f"{v:.2f}" for v in (uniform.mean(), ped.mean(), (ped - uniform).mean(), error)),
         )
-
-
-def through_each_interface(bench: Bench) -> None:
-    header(
-        "waveform, n = 1%", "array", "Fortran array", "pandas", "command, Parquet", "command, CSV"
-    )
-    selector = PED(0.01, device=bench.device, random_state=0)
-    for size in dict.fromkeys([bench.rows(5e3), bench.rows(2e6)]):
-        X, y = simulators.waveform(size, random_state=0)
-        frame = pd.DataFrame(X.round(4)).add_prefix("x")
-        inputs = X, np.asfortranarray(X), frame
-        times = [bench.timed(partial(selector.select, data, y))[0] for data in inputs]
-        with TemporaryDirectory() as folder:
-            frame.assign(label=y).to_parquet(Path(folder, "in.parquet"))
-            frame.assign(label=y).to_csv(Path(folder, "in.csv"), index=False)
-            for source in ("in.parquet", "in.csv"):
-                words = f"select {source} --target label -n 1% -o o.pq -q --device {bench.device}"
-                command = [sys.executable, "-m", "gpusub", *words.split()]
-                run = partial(subprocess.run, command, cwd=folder, check=True)
-                times.append(bench.timed(run, warm_up=not bench.toy)[0])
-        row(f"{size:,} x 21", *times)

@@ -1,11 +1,13 @@
 """The `gpusub` command: arguments in, files and messages out."""
 
+import os
 import sys
 
 import typer
 
 from gpusub.cli.methods import methods
 from gpusub.cli.select import select
+from gpusub.cli.stopping import Interrupted
 from gpusub.errors import DeviceError, InputError
 from gpusub.printing import printable
 
@@ -27,6 +29,9 @@ def main() -> None:
         _fail(str(error), 1)
     except MemoryError as error:
         _fail(f"Out of memory. {error}", 1)
+    except Interrupted:
+        print("gpusub: Stopped.", file=sys.stderr, flush=True)
+        os._exit(130)  # an orderly exit would wait for the work
     except (KeyboardInterrupt, typer.Abort):
         _fail("Stopped.", 130)
     except Exception as error:

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from gpusub.data.files.parquet_pieces import pieces_of
+from gpusub.data.files.parquet_pieces import cells_in, pieces_of
 from gpusub.data.files.reading import is_parquet, naming_errors
 from gpusub.errors import InputError
 from gpusub.kernels import kernels_for
@@ -23,11 +23,9 @@ def pieces_to_stream(source: Path, stream: bool | None, device: str) -> list[Any
     if stream is False or not is_parquet(source):
         return []
     with naming_errors(source):
-        pieces = pieces_of(source.absolute())
-    needed = sum(piece.n_rows * len(piece.schema) for piece in pieces) * _BYTES_PER_CELL
-    if stream is None and needed > _SURELY_FITS:
-        stream = needed > min(kernels_for(name).free_bytes() for name in ("cpu", device))
-    return pieces if stream else []
+        if stream is None and (needed := cells_in(source) * _BYTES_PER_CELL) > _SURELY_FITS:
+            stream = needed > min(kernels_for(name).free_bytes() for name in ("cpu", device))
+        return pieces_of(source.absolute()) if stream else []
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """`gpusub select`. Heavy libraries are imported inside it, so that `--help` is quick."""
 
+import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ import typer
 from typer import Option
 
 from gpusub.cli.methods import SELECTORS, build_selector
+from gpusub.cli.stopping import interruptibly
 from gpusub.errors import InputError
 from gpusub.printing import printable
 from gpusub.stages import Progress
@@ -67,25 +69,27 @@ def select(
         raise InputError("--scheduler streams the input, so it cannot go with --no-stream.")
     pieces = pieces_to_stream(source, True if scheduler else stream, device)
 
-    with _progress_bar(quiet) as progress, ExitStack() as stack:
+    logging.getLogger("gpusub").setLevel(logging.ERROR if quiet else logging.NOTSET)
+
+    def read_and_select() -> tuple[Any, Any]:
         progress("read", 0)
+        roles: Any = {"drop": drop or (), "categorical": categorical or ()}
         file: Any
         if pieces:
             from gpusub.data.files.streaming import StreamedFile
 
-            file = StreamedFile.of(source, pieces, target, drop or (), categorical or ())
-            stack.enter_context(scheduling(scheduler, device))
+            file = StreamedFile.of(source, pieces, target, **roles)
         else:
-            file = read_file(
-                source, target, drop=drop or (), categorical=categorical or (), text=text
-            )
+            file = read_file(source, target, text=text, **roles)
         _check_new_names(file.column_names, index_column, weight_column)
-        features = file.features
-        if not pieces and _holds_in_cudf(device):
-            from gpusub.data.cudf_frames import load_into_cudf
+        features = file.features if pieces else _held(file.features, device)
+        return file, selector.select(features, file.target, progress=progress)
 
-            features = load_into_cudf(features)
-        subdata = selector.select(features, file.target, progress=progress)
+    with (
+        _progress_bar(quiet) as progress,
+        scheduling(scheduler, device) if pieces else nullcontext(),
+    ):
+        file, subdata = interruptibly(read_and_select)
         progress("write", 0)
         rows = file.rows(subdata.indices, as_text=is_text_output(output))
         rows = _with_extras(rows, subdata, index_column, weight_column)
@@ -94,11 +98,12 @@ def select(
         print(*file.notes, subdata.summary(), f"\nWrote {printable(output)}", sep="\n")
 
 
-def _holds_in_cudf(device: str) -> bool:
-    from gpusub.data.cudf_frames import cudf_is_installed
+def _held(features: Any, device: str) -> Any:
+    from gpusub.data.cudf_frames import cudf_is_installed, load_into_cudf
     from gpusub.kernels import kernels_for
 
-    return kernels_for(device).device == "cuda" and cudf_is_installed()
+    in_cudf = kernels_for(device).device == "cuda" and cudf_is_installed()
+    return load_into_cudf(features) if in_cudf else features
 
 
 def _check_new_names(taken: list[str], *new: str | None) -> None:

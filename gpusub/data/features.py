@@ -63,9 +63,9 @@ def is_frame(data: Any) -> bool:
 def as_array(data: Any) -> Array:
     if is_partitioned(data):
         raise InputError(
-            "This method does not scale out to Dask data or a streamed file. Guided, GroupExchange, "
-            "Uniform and PED with its default sampling do, when both X and y are Dask's. If the "
-            "data fits in memory, pass data.compute()."
+            "This method does not scale out to Dask data or a streamed file. Guided, "
+            "GroupExchange, Uniform and PED with its default sampling do, when both X and y are "
+            "Dask's. If the data fits in memory, pass data.compute()."
         )
     if is_a(data, "cupy", "ndarray"):
         return data

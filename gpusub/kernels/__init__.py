@@ -38,5 +38,5 @@ def explaining_gpu_memory(kernels: Kernels) -> Iterator[None]:
             raise
         raise DeviceError(
             f"The GPU ran out of memory ({error}). Pass float32 data, free other arrays, "
-            "or use device='cpu'."
+            "pass a Dask array or DataFrame (--stream in the command), or use device='cpu'."
         ) from error

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from dask.utils import natural_sort_key
-from pyarrow import dataset, parquet
+from pyarrow import parquet
 
 from gpusub.errors import InputError
 
@@ -42,6 +41,9 @@ class Piece:
 
 def pieces_of(path: Path) -> list[Piece]:
     """Cut a file or folder, reading only the footers."""
+    from dask.utils import natural_sort_key
+    from pyarrow import dataset
+
     by_folder = dataset.HivePartitioning.discover(infer_dictionary=True) if path.is_dir() else None
     files = dataset.dataset(
         path, format="parquet", partitioning=by_folder, partition_base_dir=str(path)
@@ -68,6 +70,13 @@ def pieces_of(path: Path) -> list[Piece]:
             own = fragment.subset(row_group_ids=[group.id for group in run])
             pieces.append(Piece(own, files.schema, sum(group.num_rows for group in run)))
     return pieces
+
+
+def cells_in(path: Path) -> int:
+    if path.is_dir():
+        return sum(piece.n_rows * len(piece.schema) for piece in pieces_of(path))
+    footer = parquet.read_metadata(path)
+    return footer.num_rows * footer.num_columns
 
 
 def read_folder(path: Path) -> pa.Table:

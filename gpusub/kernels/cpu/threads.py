@@ -4,6 +4,7 @@ Numba's own parallel layer may abort when two callers use it at once, so the loo
 and release the GIL, and each call brings its own threads.
 """
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core import event
 
 from gpusub.kernels.layout import steps_of
 
@@ -28,6 +30,24 @@ compiled: Callable[[Callable[..., Any]], Any] = numba.njit(
 # and to answer Ctrl-C.
 _TASK_STEPS = 1 << 21
 _MOST_TASKS = 256
+_LONG_STEPS = 1 << 30
+
+
+class _CompilationNotice(event.Listener):
+    has_spoken = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.has_spoken and compilation.data["dispatcher"].__module__.startswith("gpusub."):
+            self.has_spoken = True
+            logging.getLogger("gpusub").warning(
+                "gpusub is compiling its kernels, for this run and later ones."
+            )
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilationNotice())
 
 
 _is_serial = ContextVar("is_serial", default=False)
@@ -52,8 +72,16 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
     items = list(items)
     if len(items) < 2 or thread_count() == 1 or _is_serial.get():
         return [function(item) for item in items]
-    with ThreadPoolExecutor(min(thread_count(), len(items))) as pool:
+    return in_threads(function, items)
+
+
+def in_threads(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+    """Leave this thread free to answer Ctrl-C, which then waits for no task."""
+    pool = ThreadPoolExecutor(min(thread_count(), len(items)))
+    try:
         return list(pool.map(function, items))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def map_ranges(function: Callable[[int, int], Result], count: int, steps: float) -> list[Result]:
@@ -63,7 +91,8 @@ def map_ranges(function: Callable[[int, int], Result], count: int, steps: float)
     """
     tasks = int(max(1, min(count, _MOST_TASKS, steps // _TASK_STEPS)))
     edges = [count * task // tasks for task in range(tasks + 1)]
-    return map_threads(lambda edge: function(*edge), pairwise(edges))
+    run = in_threads if steps > _LONG_STEPS else map_threads
+    return run(lambda edge: function(*edge), list(pairwise(edges)))
 
 
 def flat_view(matrix: np.ndarray) -> tuple[np.ndarray, np.uint64, np.uint64]:

@@ -21,11 +21,15 @@ def walk(
     pick_bounds = blocks.pick_bounds
     picked = np.empty(pick_bounds[-1], np.int64)
     arguments = points, order, blocks.bounds, scales, blocks.metric, starts, spans, pick_bounds
-    map_ranges(
-        lambda first, last: _walk_blocks(*arguments, first, last, picked),
-        len(starts),
-        float(blocks.sizes @ (blocks.picks / 8 + 1)) * (points.shape[1] + 16),
-    )
+    is_stopped = np.zeros(1, bool)
+    try:
+        map_ranges(
+            lambda first, last: _walk_blocks(*arguments, first, last, is_stopped, picked),
+            len(starts),
+            float(blocks.sizes @ (blocks.picks / 8 + 1)) * (points.shape[1] + 16),
+        )
+    finally:
+        is_stopped[0] = True  # after Ctrl-C, an exact walk could go on for minutes
     return picked
 
 
@@ -41,6 +45,7 @@ def _walk_blocks(
     pick_bounds: np.ndarray,
     first: int,
     last: int,
+    is_stopped: np.ndarray,
     picked: np.ndarray,
 ) -> None:
     longest = 0
@@ -52,7 +57,9 @@ def _walk_blocks(
         members = order[bounds[block] : bounds[block + 1]]
         picks = picked[pick_bounds[block] : pick_bounds[block + 1]]
         axes = _transpose(points, members, scales[metric[block]], scratch)
-        _walk(axes, len(members), starts[block], spans[block], picks)
+        _walk(axes, len(members), starts[block], spans[block], is_stopped, picks)
+        if is_stopped[0]:
+            return
         for k in range(len(picks)):
             picks[k] = members[picks[k]]
 
@@ -82,7 +89,9 @@ def _transpose(
 
 
 @compiled
-def _walk(axes: np.ndarray, size: int, start: int, span: int, picks: np.ndarray) -> None:
+def _walk(
+    axes: np.ndarray, size: int, start: int, span: int, is_stopped: np.ndarray, picks: np.ndarray
+) -> None:
     """Fill `picks` with positions in the block. The points left are the first `left` columns."""
     mask = position_mask(size)
     position = np.empty(size, np.int64)
@@ -101,7 +110,7 @@ def _walk(axes: np.ndarray, size: int, start: int, span: int, picks: np.ndarray)
         for i in range(left):
             nearest = min(nearest, key_of(distances[i], position[i], mask))
         picks[k] = nearest & mask
-        if k + 1 == len(picks):
+        if k + 1 == len(picks) or is_stopped[0]:
             break
 
         group = (k + 1) * span // len(picks) - (size - left)

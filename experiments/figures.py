@@ -29,9 +29,13 @@ def draw(results: pd.DataFrame, metrics: list[str], kind: str) -> Figure:
         axes, own = figure.add_subplot(rows, columns, place), results[results.set == name]
         own = own.assign(value=own[metric] * METRICS[metric].factor).dropna(subset="value")
         (_curves if kind == "curves" else _boxes)(axes, own, methods)
+        if own.value.max() > 30 * own.value.min() > 0:
+            axes.set_yscale("log")
         axes.set(title=name, ylabel=METRICS[metric].title)
     marks = [Line2D([], [], color=f"C{index}", linewidth=4) for index in range(len(methods))]
-    figure.legend(marks, methods, loc="outside lower center", ncols=min(len(methods), columns + 2))
+    figure.legend(
+        marks, methods, loc="outside lower center", ncols=min(len(methods), max(3, columns + 1))
+    )
     return figure
 
 

@@ -119,10 +119,10 @@ def plan(config: Config) -> list[Cell]:
     for data in _presets(config, "data"):
         data.options.prepare(config.toy)
         arms = [
-            (selector, learner, *size)
+            (selector, learner, size, name)
             for selector, learner in product(selectors, learners)
             if selector.name in (learner.options.get("only_with") or [selector.name])
-            for size in _sizes(config, selector, data)
+            for size, name in _sizes(config, selector, data)
         ]
         for repeat, arm in product(range(config.repeats), arms):
             if arm[0].name not in config.slow or repeat < config.slow_repeats:

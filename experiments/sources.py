@@ -75,7 +75,7 @@ class Simulated:
 
     def splits(self, rng: np.random.Generator) -> Iterator[Split]:
         train, test = self._draw(self.n_rows, rng), self._draw(self.test_rows, rng)
-        yield Split(train, test, self.truth and getattr(simulators, self.truth)(test.X))
+        yield Split(train, test, getattr(simulators, self.truth)(test.X) if self.truth else None)
 
     def _draw(self, n_rows: int, rng: np.random.Generator) -> Rows:
         shape = [n_rows] if self.n_features is None else [n_rows, self.n_features]

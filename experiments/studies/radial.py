@@ -1,5 +1,7 @@
 """Figures 1 and 2 of Singh (2024): PED's rows and strata on the radial example."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -10,7 +12,7 @@ from experiments.schema import Config
 from gpusub import PED, Uniform, simulators
 
 _CLASSES = {"inner": ("gold", "s"), "middle": ("seagreen", "o"), "outer": ("saddlebrown", "^")}
-_VARIANTS = {"ped_paper": PED.paper, "ped": PED}
+_VARIANTS: dict[str, Any] = {"ped_paper": PED.paper, "ped": PED}
 
 
 def chosen_rows(config: Config, n_rows: int, n: int, shares: list[float]) -> Outcome:
@@ -39,14 +41,22 @@ def chosen_rows(config: Config, n_rows: int, n: int, shares: list[float]) -> Out
     return Outcome(results, table(["class shares (%)", *_CLASSES], lines), figure)
 
 
-def strata_by_depth(config: Config, n_rows: int, n: int, depths: list[int]) -> Outcome:
+def strata_by_depth(
+    config: Config, n_rows: int, n: int, sample_size: int, depths: list[int]
+) -> Outcome:
     X, y = simulators.radial(n_rows, random_state=config.seed)
     figure = Figure(figsize=(3.4 * len(depths), 6.6), layout="constrained")
     grid = figure.subplots(2, len(depths), sharex=True, sharey=True, squeeze=False)
     records = []
     for panels, (name, make) in zip(grid, _VARIANTS.items(), strict=True):
         for axes, depth in zip(panels, depths, strict=True):
-            selector = make(n, max_depth=depth, random_state=config.seed, device=config.device)
+            selector = make(
+                n,
+                sample_size=sample_size,
+                max_depth=depth,
+                random_state=config.seed,
+                device=config.device,
+            )
             strata = selector.partition(X, y)
             counts = pd.crosstab(strata, y).to_numpy()
             gini = 1 - ((counts**2).sum(axis=1) / counts.sum(axis=1)).sum() / n_rows

@@ -16,7 +16,7 @@ def compare_designs(config: Config, designs: dict[str, dict[str, list]]) -> Outc
     weighings = [row for row in product((-1, 0, 1), repeat=4) if any(row)]
     X = np.array(weighings, float)
     problem = design.Problem(LinearModel(fit_intercept=False, device=config.device), X)
-    found = {
+    found: dict = {
         "rows": X[problem.best_rows(4, random_state=config.seed)[0]].tolist(),
         "variance": None,
     }

@@ -56,7 +56,7 @@ def signal_windows(signals: pa.Table, length: int = 50) -> pa.Table:
     changes = np.flatnonzero((label[1:] != label[:-1]) | (subject[1:] != subject[:-1])) + 1
     runs = zip([0, *changes], [*changes, len(label)], strict=True)
     starts = np.concatenate([np.arange(first, stop - length + 1, length) for first, stop in runs])
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name in signals.drop_columns(["label", "subject"]).column_names:
         windows = signals[name].to_numpy()[starts[:, None] + np.arange(length)].astype(np.float64)
         columns |= {f"{name}_mean": windows.mean(axis=1), f"{name}_sd": windows.std(axis=1)}

@@ -57,7 +57,8 @@ class Teacher:
     @classmethod
     def fit(cls, table: Table, rng: np.random.Generator) -> "Teacher":
         size = min(_ROWS_PER_TREE, _MIN_LEAF * most_rows_per_tree(table, _TREES))
-        groups, seen = [], np.zeros(len(table), np.uint8)
+        groups: list[list[np.ndarray]] = []
+        seen = np.zeros(len(table), np.uint8)
         for _ in range(_GROUPS // 2):
             # Two groups share out the rows, so at least half of the trees can judge any row.
             for half in np.array_split(rng.permutation(len(table)), 2):

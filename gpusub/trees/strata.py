@@ -27,7 +27,7 @@ class Strata:
     @classmethod
     def of(cls, tree: Tree, node_counts: np.ndarray, apart: np.ndarray | bool = False) -> "Strata":
         """Number the strata, from the classes' counts at each node and a mask of classes."""
-        nodes, classes = np.indices(node_counts.shape, sparse=True)
+        nodes, classes = np.arange(len(node_counts))[:, None], np.arange(node_counts.shape[1])
         groups = np.where(apart, len(nodes) + classes, nodes)
         counts = np.vstack([np.where(apart, 0, node_counts), np.diag(node_counts.sum(0) * apart)])
         used = counts.any(axis=1)

@@ -30,7 +30,7 @@ def levels_in(part: Any) -> list[pa.Array | bool]:
 def united_levels(names: list[str], found: Iterable[list[pa.Array | bool]]) -> dict[int, pa.Array]:
     """Join the partitions' levels in order of first appearance, with any null last."""
     levels: dict[int, pa.Array] = {}
-    has_numbers, has_null = set(), set()
+    has_numbers, has_null = set[int](), set[int]()
     for of_part in found:
         for column, own in enumerate(of_part):
             if isinstance(own, bool):

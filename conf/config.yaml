@@ -33,7 +33,7 @@ hydra:
     dir: ${output_dir}
   sweep:
     dir: ${output_dir}
-    subdir: .jobs/${hydra.job.num}
+    subdir: sweep-jobs/${hydra.job.num}
   callbacks:
     join:
       _target_: experiments.job.JoinJobs

@@ -45,17 +45,23 @@ class JoinJobs(Callback):
     """Gathers the results of a `--multirun` in its `output_dir`."""
 
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
-        # These are only copies: the saved cells stay.
-        shutil.rmtree(Path(config.hydra.sweep.dir, ".jobs"), ignore_errors=True)
+        # The cells stay. An earlier sweep's results must not pass for those of one that fails.
+        folder = Path(config.hydra.sweep.dir)
+        shutil.rmtree(folder / "sweep-jobs", ignore_errors=True)
+        for name in ("results.parquet", "report.md", "figure.png"):
+            (folder / name).unlink(missing_ok=True)
 
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
         folder = Path(config.hydra.sweep.dir)
-        paths = sorted(folder.glob(".jobs/*/results.parquet"), key=lambda p: int(p.parent.name))
+        paths = sorted(
+            folder.glob("sweep-jobs/*/results.parquet"), key=lambda p: int(p.parent.name)
+        )
         if not paths:
             return
         results = pd.concat(map(pd.read_parquet, paths), ignore_index=True)
-        if config.study is not None:
+        if "size" not in results or results["size"].isna().any():
             results.to_parquet(folder / "results.parquet", index=False)
+            print(f"\nJoined {len(paths)} jobs in {folder}. Their reports are in sweep-jobs.")
             return
         results = results.drop_duplicates(["data", "selector", "config", "seed", "repeat", "size"])
         report = _presented(results, config).save(folder, config.title, list(config.notes))

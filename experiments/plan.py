@@ -116,6 +116,8 @@ def plan(config: Config) -> list[Cell]:
     for preset in selectors + learners:
         if preset.options["_target_"]:
             getattr(preset.build(), "check_parameters", lambda: None)()
+    for preset in learners:
+        _try_learner(preset, device)
     for data in _presets(config, "data"):
         data.options.prepare(config.toy)
         arms = [
@@ -124,12 +126,22 @@ def plan(config: Config) -> list[Cell]:
             if selector.name in (learner.options.get("only_with") or [selector.name])
             for size, name in _sizes(config, selector, data)
         ]
-        for repeat, arm in product(range(config.repeats), arms):
-            if arm[0].name not in config.slow or repeat < config.slow_repeats:
-                cells.append(Cell(data, *arm, repeat, config.seed, device))
+        for repeat, (selector, learner, size, name) in product(range(config.repeats), arms):
+            if selector.name not in config.slow or repeat < config.slow_repeats:
+                cell = Cell(data, selector, learner, size, name, repeat, config.seed, device)
+                cells.append(cell)
     if not cells:
         raise InputError("There is nothing to run. Check repeats, most_n and the lists of names.")
     return cells
+
+
+def _try_learner(preset: Preset, device: str) -> None:
+    """scikit-learn checks options only in a fit."""
+    if not hasattr(learner := preset.build(device=device), "check_parameters"):
+        try:
+            learner.fit(*gpusub.simulators.twonorm(40, 2, random_state=0))
+        except ValueError as error:
+            raise InputError(f"learner {preset.name}: {error}") from None
 
 
 def _presets(config: Config, group: str) -> list[Preset]:

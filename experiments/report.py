@@ -1,7 +1,9 @@
 """Present results as Markdown: means, standard errors, and the published values beside them."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,11 +52,24 @@ def labelled(results: pd.DataFrame) -> pd.DataFrame:
     method += bracketed(results.method_options)
     sizes = results["size"]
     shows_size = sizes.groupby(method).transform("nunique").gt(1) | sizes.str.endswith("%")
+    configs = results.config.map(json.loads)
+    sets = results.data + bracketed(results.data_options) + bracketed(stand_in)
+    sets += bracketed(_differences(configs.map(itemgetter("data")), [sets]))
+    options = configs.map(lambda c: c["learner"] | c["selector"] | {"n": c["n"]})
+    method += bracketed(_differences(options, [sets, method, sizes]))
     return results.assign(
-        set=results.data + bracketed(results.data_options) + bracketed(stand_in),
-        method=method,
-        arm=method.where(~shows_size, method + " " + sizes),
+        set=sets, method=method, arm=method.where(~shows_size, method + " " + sizes)
     )
+
+
+def _differences(options: pd.Series, names: list[pd.Series]) -> pd.Series:
+    """Spell out what differs among rows of one name, so that a sweep never pools them."""
+    texts = pd.Series("", options.index)
+    for _, own in options.groupby(names):
+        keys = [key for key in own.iloc[0] if len({str(each.get(key)) for each in own}) > 1]
+        keys = [key for key in keys if key != "fingerprint"] or keys
+        texts[own.index] = [", ".join(f"{key}={each.get(key)}" for key in keys) for each in own]
+    return texts
 
 
 def describe(results: pd.DataFrame, metrics: list[str], published: Any) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from sklearn.dummy import DummyClassifier
 
 import gpusub
 from experiments.metrics import Prediction, scores
@@ -89,7 +90,9 @@ def _run_split(cell: Cell, split: Split) -> tuple[Prediction, dict[str, Any]]:
     selected = perf_counter()
     if subdata is not None:
         train = train.at(subdata.indices)
-    if subdata is not None and subdata.rounds is not None and is_model:
+    if (train.y == train.y[0]).all():
+        learner = DummyClassifier().fit(train.numbers, train.y)  # most learners refuse one class
+    elif subdata is not None and subdata.rounds is not None and is_model:
         learner = subdata.model
     elif subdata is not None and cell.selector.options["use_weights"]:
         last_step = f"{learner.steps[-1][0]}__" if hasattr(learner, "steps") else ""

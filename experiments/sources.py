@@ -1,5 +1,6 @@
 """Where a repeat's training and test rows come from. These classes are also the data configs."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +13,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from experiments.learners import as_numbers
-from gpusub import InputError, TextOptions, Uniform, datasets, read_file, simulators
+from gpusub import PED, InputError, TextOptions, datasets, read_file, simulators
 
 TOY_ROWS = 1500
 _LOADERS = {
@@ -110,7 +111,9 @@ class Stored:
                 "data.split must be random, last or subjects, and data.test_share between 0 and 1."
             )
         features, target = self._read_path() if self.known_as is None else self._read_known()
-        Uniform(1, device="cpu").select(features, target)  # refuses what no selector could use
+        PED(1, n_trees=1, device="cpu").select(
+            features, target
+        )  # refuses unusable columns or labels
         frame, y = features.to_pandas(), target.to_numpy()
         if toy and len(y) > TOY_ROWS:
             some = np.sort(np.random.default_rng(0).choice(len(y), TOY_ROWS, replace=False))
@@ -129,8 +132,9 @@ class Stored:
     @cached_property
     def fingerprint(self) -> str:
         """Changes when the file's values do."""
-        rows = pd.util.hash_pandas_object(self._rows.X.reset_index(drop=True)).to_numpy()
-        return str((rows * (2 * pd.util.hash_array(self._rows.y) + 1)).sum())
+        rows = pd.util.hash_pandas_object(self._rows.X, index=False).to_numpy()
+        hashes = [rows, *map(pd.util.hash_array, (self._rows.y, self._subjects))]
+        return hashlib.sha256(np.stack(hashes).tobytes()).hexdigest()[:12]
 
     def splits(self, rng: np.random.Generator) -> Iterator[Split]:
         for held in self._held_out(rng):
@@ -156,6 +160,8 @@ class Stored:
         return file.features, file.target
 
     def _read_known(self) -> tuple[pa.Table, Any]:
+        if self.path or self.categorical or self.text or self.target != "label":
+            raise InputError("data.path, target, categorical and text go only with data=file.")
         converted = Path(self.folder or "", f"{self.known_as}.parquet")
         loader: Callable[[str | None], pa.Table] | None = _LOADERS.get(str(self.known_as))
         if self.folder and converted.exists():
@@ -168,4 +174,6 @@ class Stored:
             table = datasets.signal_windows(table, self.window)
         if self.classes:
             table = table.filter(np.isin(table["label"].to_numpy(), self.classes))
+        if unknown := {"label", *self.drop} - set(table.column_names):
+            raise InputError(f"{self.known_as} has no column {unknown.pop()!r}.")
         return table.drop_columns(["label", *self.drop]), table["label"]

@@ -1,3 +1,3 @@
-from gpusub.cli import main
+from gpusub.cli import run
 
-main()
+run()

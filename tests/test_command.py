@@ -121,7 +121,34 @@ def test_values_come_out_intact(run, output):
     assert all((written[name] == value).all() for name, value in extra.items())
 
 
+def test_codes_that_look_like_numbers_or_dates_stay_as_they_are(run):
+    extra = {"phone": "+44123450001", "id": "4E3", "version": "1.10", "rate": "50%", "at": "10:30"}
+    content = FRAME.assign(**extra, label=["01", "1", "NA"] * 100).to_csv(index=False)
+    words = "--drop", "id", "--drop", "version", "--categorical", "label"
+    assert run("in.csv", *words, content=content)[0] == 0
+    written = pd.read_parquet("out.parquet")
+    assert all((written[name] == value).all() for name, value in extra.items())
+    assert set(written.label) == {"01", "1", "NA"} and written["size"].dtype == float
+
+
+@pytest.mark.parametrize("writer", ["write_ipc", "write_ipc_stream"])
+def test_arrow_files_from_polars(run, writer):
+    getattr(pytest.importorskip("polars").from_pandas(FRAME), writer)("in.arrow")
+    assert run("in.arrow")[0] == 0
+    assert pq.read_table("out.parquet")["town"].to_pylist() == EXPECTED.take(FRAME).town.tolist()
+
+
+def with_sizes(sizes):
+    return (FRAME.assign(size=sizes).to_csv(index=False),)
+
+
 REFUSED = {
+    "numbers with a unit, such as '0.5 kg'": with_sizes([f"{i + 0.5} kg" for i in range(300)]),
+    "such as '¥0'": with_sizes([f"¥{i}" for i in range(300)]),
+    "holds '<0.1'": with_sizes([i if i % 3 == 0 else "<0.1" for i in range(300)]),
+    "no one spelling": with_sizes(["50%", "0.5"] * 150),
+    "mixed line endings": (CLEAN + "1,1,Nice,2024-03-01,no\r\n",),
+    "if it is a class": (FRAME.assign(label=["EU", "NA"] * 150).to_csv(index=False),),
     "Did you mean 'label'": (CLEAN, "--target", "lable"),
     "data row 30,001 holds '12 cm'": (CLEAN + BODY * 99 + "12 cm,1,Nice,2024-03-01,no\n",),
     "--units-row": (f"{HEADER}\ncm,each,,,\n{BODY}",),

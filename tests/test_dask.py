@@ -153,10 +153,24 @@ def test_rows_that_move_or_do_not_pair_up_are_refused():
     )
     with pytest.raises(InputError, match="other rows when it was read again"):
         PED(20).select(*columns(moving))
+    shuffled = dd.from_pandas(frame, 3).sort_values("label")
+    with pytest.raises(InputError, match="comes from a shuffle"):
+        Uniform(20).select(*columns(shuffled))
+    X, y = Uniform(20).fit_resample(*columns(shuffled.persist()))
+    assert y.tolist() == frame.label[X.index].tolist()
     with pytest.raises(InputError, match="cut them alike"):
         PED(20).select(cut(frame, [900])[["x0"]], cut(frame, [800]).label)
     with pytest.raises(InputError, match="y must be a Dask column"):
         PED(20).select(cut(frame, [900])[["x0"]], frame.label)
+
+
+def test_take_from_other_partitions_and_intervals_as_levels():
+    frame = sorted_frame(2000)
+    frame["band"] = pd.cut(frame.x0, [-9, 0, 9])
+    subdata = GroupExchange(60, random_state=0).select(*columns(cut(frame, [900, 1500])))
+    np.testing.assert_array_equal(
+        subdata.take(cut(frame, [300, 900]).x1), frame.x1[subdata.indices]
+    )
 
 
 @pytest.fixture
@@ -229,3 +243,34 @@ def test_a_corrupt_file_is_named(folder, damage):
     ):
         with pytest.raises(InputError, match=r"part\.7\.parquet"):
             attempt()
+
+
+WORDS = pd.Series([f"w{index}" for index in range(300)])
+DIFFERING_TYPES = {
+    "int, float": (np.arange(300), np.arange(300) + 0.5),
+    "float32, float64": (np.ones(300, np.float32), np.full(300, 1234567.891)),
+    "null, text": ([None] * 300, WORDS),
+    "few levels, many": (pd.Categorical(WORDS.str[:2]), pd.Categorical(WORDS)),
+    "other levels": (
+        pd.Categorical(WORDS[:100].tolist() * 3),
+        pd.Categorical(WORDS[200:].tolist() * 3),
+    ),
+    "refused: bool, int": (np.ones(300, bool), np.full(300, 7)),
+    "refused: int, text": (np.arange(300), ["007"] * 300),
+}
+
+
+@pytest.mark.parametrize("mode", ["--stream", "--no-stream"])
+@pytest.mark.parametrize("case", DIFFERING_TYPES)
+def test_files_of_differing_types_keep_their_values_or_are_refused(tmp_path, mode, case):
+    frames = [pd.DataFrame({"v": v, "label": np.arange(300) % 2}) for v in DIFFERING_TYPES[case]]
+    for frame, name in zip(frames, ("k=a", "k=__HIVE_DEFAULT_PARTITION__"), strict=True):
+        (tmp_path / "in" / f"p={len(name)}" / name).mkdir(parents=True)
+        frame.to_parquet(tmp_path / "in" / f"p={len(name)}" / name / "0.parquet")
+    if "refused" in case:
+        with pytest.raises(InputError, match=r"Column 'v' is .* in an earlier file"):
+            command(tmp_path / "in", mode)
+        return
+    rows = command(tmp_path / "in", mode, "-n", "100%")
+    assert rows.v.dropna().tolist() == [v for frame in frames for v in frame.v.dropna()]
+    assert rows.k.isna().tolist() == [False] * 300 + [True] * 300

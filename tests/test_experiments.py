@@ -139,6 +139,9 @@ def test_a_users_file_gets_advice_and_is_read_again_when_it_changes(run, tmp_pat
         ("data=radial data.n_features=3", "cannot run"),
         ("data=file data.path=nowhere.csv", "nowhere.csv: no such file"),
         ("data=susy data.folder=nowhere", "holds no SUSY.csv"),
+        ("data=bank data.drop=[nope]", "no column 'nope'"),
+        ("data=bank data.path=own.csv", "only with data=file"),
+        ("data=radial learner=forest learner.n_trees=0", "learner forest"),
         ("repeats=1", "Name an experiment"),
     ],
 )
@@ -163,6 +166,23 @@ def test_a_multirun_joins_its_jobs(tmp_path, launcher):
     command = [sys.executable, "-m", "experiments", *words, f"output_dir={tmp_path}"]
     subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
     assert list(pd.read_parquet(tmp_path / "results.parquet").seed) == [0, 0, 1, 1]
+
+
+def test_a_sweep_never_pools_different_configs(run, tmp_path, data_folder):
+    path = f"data.path={data_folder / 'bank.parquet'}"
+    run(
+        "-m",
+        "data=file",
+        path,
+        "data.drop=[],[x0]",
+        "least_n=20,50",
+        "selector=uniform",
+        "learner=svm",
+        "n=0.01",
+        "repeats=2",
+    )
+    report = (tmp_path / "report.md").read_text()
+    assert "over 2 repeats" in report and "x0" in report and "n=50" in report
 
 
 def test_metrics_equal_scikit_learns():

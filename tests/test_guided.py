@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.model_selection import train_test_split
@@ -84,6 +85,18 @@ def test_a_pipeline_gets_the_callers_frame_and_a_bare_estimator_numbers(device):
     )
     frame.loc[700, "x"] = np.nan
     assert "refused" in Guided(60, SVC(), random_state=0, device=device).select(frame, y).summary()
+
+
+def test_an_estimator_may_refuse_the_first_few_rows_but_not_all():
+    X, y = simulators.twonorm(2000, 10, random_state=0)
+    subdata = Guided(100, QuadraticDiscriminantAnalysis(), random_state=0).select(X, y)
+    assert "The estimator failed" in subdata.summary() and "refused" not in subdata.summary()
+    assert QuadraticDiscriminantAnalysis().fit(*map(subdata.take, (X, y))).score(X, y) > 0.9
+    with pytest.raises(InputError, match=r"cannot be fitted.*'C' parameter"):
+        Guided(100, SVC(C=-1)).select(X, y)
+    assert (
+        len(Guided(30, SVC(), random_state=0).select(X, pd.Series(y / 2, dtype="category"))) == 30
+    )
 
 
 @pytest.mark.parametrize("estimator", [SVC, LinearRegression(), "svm"])

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 import scipy.sparse
 
-from gpusub import PED, Guided, InputError
+from gpusub import PED, Guided, InputError, MultinomialLogit
 from tests.test_contract import SELECTORS
 
 RNG = np.random.default_rng(0)
@@ -152,3 +152,20 @@ def test_real_sets_need_no_preparing(real_data, make):
         subdata = make(400, random_state=0).select(frame, labels)
         assert set(subdata.take(labels)) == set(labels), path.name
         assert make is Guided or subdata.weights.sum() == pytest.approx(len(frame))
+
+
+def test_intervals_and_dates_as_labels():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    bands = pd.Series(pd.qcut(X[:, 0], 3))
+    assert PED(30, random_state=0).fit_resample(X, bands)[1].nunique() == 3
+    days = np.datetime64("2020-01-01") + (X[:, 0] > 0).astype(int)
+    np.testing.assert_array_equal(MultinomialLogit().fit(X, days).predict(X), days)
+
+
+def test_polars_categories_and_its_arrow_tables():
+    polars = pytest.importorskip("polars")
+    frame = polars.DataFrame({"x": np.arange(90.0), "word": list("abc") * 30})
+    y, selector = np.arange(90) % 2, PED(20, random_state=0)
+    expected = selector.fit_resample(pa.table(frame), y)[0]
+    coded = frame.with_columns(polars.col("word").cast(polars.Categorical))
+    assert selector.fit_resample(coded, y)[0]["word"].to_list() == expected["word"].to_pylist()

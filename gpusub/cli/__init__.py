@@ -1,5 +1,6 @@
 """The `gpusub` command: arguments in, files and messages out."""
 
+import gc
 import os
 import sys
 
@@ -19,6 +20,15 @@ app = typer.Typer(
 )
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(select)
 app.command()(methods)
+
+
+def run() -> None:
+    """Be the whole process. Its libraries make a great many objects, and none of them garbage."""
+    gc.set_threshold(1_000_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def main() -> None:

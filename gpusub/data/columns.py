@@ -7,10 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpusub.data.containers import is_a, take_arrow
 from gpusub.errors import InputError
 from gpusub.kernels import Array
 
 MAX_LEVELS = 1_000_000
+_FIRST_ROWS = 2000
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -29,6 +31,16 @@ class Column:
 
 def encode_column(name: str, data: Any) -> Column:
     """Encode anything that Arrow can hold. Dates and durations become seconds."""
+    if (
+        is_a(data, "pandas", "Series")
+        and isinstance(data.dtype, np.dtype)
+        and data.dtype.kind in "biuf"
+    ):
+        data = data.to_numpy()
+    if is_a(getattr(data, "dtype", None), "pandas", "SparseDtype"):
+        raise InputError(
+            f"Column {name!r} is sparse, which is not supported. Use .sparse.to_dense()."
+        )
     if isinstance(data, np.ndarray) and data.dtype.kind in "biuf":
         return Column(name, np.ma.filled(data * 1.0, np.nan) if np.ma.is_masked(data) else data)
     try:
@@ -77,20 +89,34 @@ def refuse_many_levels(name: str, count: int) -> None:
 
 def _encode_levels(name: str, column: pa.ChunkedArray) -> Column:
     if pa.types.is_dictionary(column.type):
-        declared = column.combine_chunks()
-        seen = pc.dictionary_encode(declared.indices)
-        refuse_many_levels(name, len(seen.dictionary))
-        levels = pa.array(declared.dictionary.take(seen.dictionary).to_pylist())
-    else:
-        text = column.cast(pa.large_binary())
-        if len(text) > 2 * MAX_LEVELS and len(pc.unique(text[:1000])) > 900:
-            # Probably identifiers, which the first rows are enough to refuse.
-            refuse_many_levels(name, len(pc.unique(text[: MAX_LEVELS * 5 // 4])))
-        seen = pc.dictionary_encode(text).combine_chunks()
-        levels = seen.dictionary
-        if "string" in str(column.type):
-            levels = levels.cast(pa.large_string())
-    return with_null_level(name, seen.indices.fill_null(-1).to_numpy(), levels)
+        if any(chunk.dictionary.null_count for chunk in column.chunks):
+            column = pc.dictionary_encode(column.cast(column.type.value_type))
+        if column.num_chunks > 1:
+            column = column.cast(pa.dictionary(pa.int32(), column.type.value_type))
+        declared = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        # The first rows usually show every level, and then the rest need no hashing.
+        seen = pc.unique(declared.indices[:_FIRST_ROWS]).drop_null()
+        if len(seen) < len(declared.dictionary):
+            seen = pc.unique(declared.indices).drop_null()
+        refuse_many_levels(name, len(seen))
+        levels = pa.array(take_arrow(declared.dictionary, seen).to_pylist())
+        if pa.types.is_nested(levels.type):  # such as pandas' intervals
+            levels = pa.array(map(str, levels.to_pylist()))
+        ranks = np.full(len(declared.dictionary) + 1, -1, np.min_scalar_type(-2 - len(seen)))
+        ranks[seen.to_numpy()] = np.arange(len(seen))
+        indices = declared.indices
+        if indices.null_count:
+            indices = indices.cast(pa.int32()).fill_null(-1)
+        return with_null_level(name, ranks.take(indices.to_numpy()), levels)
+    text = column.cast(pa.large_binary())
+    if len(text) > 2 * MAX_LEVELS and len(pc.unique(text[:_FIRST_ROWS])) > 0.9 * _FIRST_ROWS:
+        # Probably identifiers, which the first rows are enough to refuse.
+        refuse_many_levels(name, len(pc.unique(text[: MAX_LEVELS * 5 // 4])))
+    encoded = pc.dictionary_encode(text).combine_chunks()
+    levels = encoded.dictionary
+    if "string" in str(column.type):
+        levels = levels.cast(pa.large_string())
+    return with_null_level(name, encoded.indices.fill_null(-1).to_numpy(), levels)
 
 
 def _seconds(column: pa.ChunkedArray) -> np.ndarray:

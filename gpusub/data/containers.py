@@ -38,13 +38,26 @@ def take_rows(data: Any, rows: np.ndarray, n_rows: int, lengths: Any = None) -> 
         return Partitions.of(data).take(rows, n_rows, lengths)
     if len(data) != n_rows:
         raise InputError(f"The rows were chosen from {n_rows:,}, but this has {len(data):,}.")
-    if has_index(data) or isinstance(data, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray):
+    if has_index(data):
         return data.take(rows)
+    if isinstance(data, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray):
+        return take_arrow(data, rows)
     if isinstance(data, list | tuple):
         return type(data)(data[row] for row in rows)
     if nw.dependencies.is_into_dataframe(data) or nw.dependencies.is_into_series(data):
         return nw.from_native(data, allow_series=True)[rows].to_native()
     return data[sys.modules["cupy"].asarray(rows) if is_a(data, "cupy", "ndarray") else rows]
+
+
+def take_arrow(data: Any, rows: Any) -> Any:
+    """Arrow cannot take from the view types that Polars gives it, so those are cast around it."""
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        columns = [take_arrow(column, rows) for column in data.columns]
+        return type(data).from_arrays(columns, schema=data.schema)
+    plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    if data.type in list(plain):
+        return data.cast(plain[data.type]).take(rows).cast(data.type)
+    return data.take(rows)
 
 
 def joined(parts: list[Any]) -> Any:

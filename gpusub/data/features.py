@@ -1,5 +1,6 @@
 """Encode X, from any container, as one matrix on the device."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,6 +53,22 @@ def read_features(X: Any, kernels: Kernels) -> Features:
     return _stack(columns_of(X), kernels)
 
 
+def first_numbers(X: Any, count: int) -> Any:
+    """Narrow a pandas, Polars or Arrow frame to its first numeric columns, if it has enough."""
+    if is_a(X, "pandas", "DataFrame"):
+        columns = [i for i, kind in enumerate(X.dtypes) if kind.kind in "iuf"][:count]
+        return X.iloc[:, columns] if len(columns) == count else X
+    if is_a(X, "polars", "DataFrame") or isinstance(X, pa.Table):
+        table = pa.table(X)
+        columns = [
+            i
+            for i, kind in enumerate(table.schema.types)
+            if pa.types.is_floating(kind) or pa.types.is_integer(kind)
+        ][:count]
+        return table.select(columns) if len(columns) == count else X
+    return X
+
+
 def is_frame(data: Any) -> bool:
     return (
         is_a(data, "cudf", "DataFrame")
@@ -100,6 +117,14 @@ def on_device(array: Array, kernels: Kernels) -> Array:
     return array.get() if kernels.xp is np else array
 
 
+def map_columns(
+    kernels: Kernels, function: Callable[[int], Any], columns: list[int], n_rows: int
+) -> list[Any]:
+    """Work on several columns at once, if they are long enough to repay the threads."""
+    is_long = n_rows > kernels.block_cells // 8
+    return kernels.map_blocks(function, columns) if is_long else list(map(function, columns))
+
+
 def _numeric_matrix(matrix: Array, kernels: Kernels) -> Array:
     if matrix.dtype not in (np.float32, np.float64):
         return matrix.astype(np.float32 if _fits_float32(matrix) else np.float64)
@@ -111,12 +136,10 @@ def _stack(columns: list[Column], kernels: Kernels) -> Features:
     shape = len(columns[0].values), len(columns)
     values = kernels.xp.empty(shape, np.float32 if narrow else np.float64, order="F")
 
-    def copy(indices: range) -> None:
-        for index in indices:
-            values[:, index] = on_device(columns[index].values, kernels)
+    def copy(index: int) -> None:
+        values[:, index] = on_device(columns[index].values, kernels)
 
-    step, every = max(1, kernels.block_cells // shape[0]), range(len(columns))
-    kernels.map_blocks(copy, [every[first : first + step] for first in every[::step]])
+    map_columns(kernels, copy, list(range(len(columns))), len(values))
     levels = {i: column.levels for i, column in enumerate(columns) if column.levels is not None}
     return Features(values, [column.name for column in columns], levels)
 

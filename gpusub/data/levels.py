@@ -1,11 +1,13 @@
 """Order each category's levels by their class shares, so that their names do not matter."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from gpusub.data.table import Table
 from gpusub.data.targets import Labels
+from gpusub.kernels import Array
 
 FEW_LEVELS = 16
 # In a column of many levels, rarer ones are pooled: their shares would only repeat their labels.
@@ -22,9 +24,11 @@ class LevelOrder(NamedTuple):
 
 def order_levels(table: Table) -> LevelOrder:
     """Recode the categorical columns in place, so that similar levels have near codes."""
-    order = LevelOrder({}, {})
-    for column in table.features.levels:
-        order.codes[column], order.counts[column] = _order_column(table, column)
+    order, columns = LevelOrder({}, {}), list(table.features.levels)
+    for column, own in zip(
+        columns, table.map_columns(partial(_order_column, table), columns), strict=True
+    ):
+        order.codes[column], order.counts[column] = own
     table.recoded(order.codes)
     return order
 
@@ -44,14 +48,22 @@ def _order_column(table: Table, column: int) -> tuple[np.ndarray, np.ndarray]:
     labels = table.target if isinstance(table.target, Labels) else None
     n_classes = len(labels.classes) if labels else 1
 
-    sizes = to_host(xp.bincount(codes, minlength=len(table.features.levels[column])))
+    def count(codes: Array, n_levels: int) -> np.ndarray:
+        codes *= n_classes
+        codes += labels.values if labels else 0
+        return to_host(xp.bincount(codes, minlength=n_levels * n_classes)).reshape(n_levels, -1)
+
+    n_levels = len(table.features.levels[column])
+    by_level = count(codes, n_levels) if n_levels * n_classes <= _MOST_COUNTERS else None
+    sizes = to_host(xp.bincount(codes, minlength=n_levels)) if by_level is None else by_level.sum(1)
     kept = np.argsort(-sizes, kind="stable")[: _MOST_COUNTERS // n_classes]
     kept = kept[sizes[kept] >= (_FEWEST_ROWS if len(sizes) > FEW_LEVELS else 1)]
     pooled = np.full(len(sizes), len(kept))
     pooled[kept] = np.arange(len(kept))
-    n_levels = int(pooled.max()) + 1
-
-    cells = xp.asarray(pooled * n_classes)[codes] + (labels.values if labels else 0)
-    counts = to_host(xp.bincount(cells, minlength=n_levels * n_classes)).reshape(n_levels, -1)
+    if by_level is None:
+        counts = count(xp.asarray(pooled)[codes], int(pooled.max()) + 1)
+    else:
+        counts = np.zeros((pooled.max() + 1, n_classes), np.int64)
+        np.add.at(counts, pooled, by_level)
     order = np.argsort(share_components(counts, 1).sum(axis=1), kind="stable")
     return np.argsort(order)[pooled], counts[order]

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from gpusub.data.containers import is_a, is_partitioned
-from gpusub.data.features import Features, read_features
+from gpusub.data.features import Features, map_columns, read_features
 from gpusub.data.scaling import Scaling
 from gpusub.data.targets import Labels, Response, TargetKind, check_same_index, read_target
 from gpusub.errors import InputError
@@ -81,10 +81,16 @@ class Table:
 
     def recoded(self, codes: dict[int, np.ndarray]) -> "Table":
         """Replace code c of each given column by `codes[column][c]`, in place."""
-        for column, new in codes.items():
-            old = self.values[:, column].astype(np.int64)
-            self.values[:, column] = self.kernels.xp.asarray(new.astype(self.values.dtype))[old]
+
+        def recode(column: int) -> None:
+            new = self.kernels.xp.asarray(codes[column].astype(self.values.dtype))
+            self.values[:, column] = new.take(self.values[:, column].astype(np.int64))
+
+        self.map_columns(recode, list(codes))
         return self
+
+    def map_columns(self, function: Callable[[int], Result], columns: list[int]) -> list[Result]:
+        return map_columns(self.kernels, function, columns, len(self))
 
     def subset(self, rows: np.ndarray, kernels: Kernels | None = None) -> "Table":
         """Copy some rows, with all the classes and levels, to a table on any device."""

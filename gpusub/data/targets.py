@@ -38,7 +38,7 @@ class Response:
 
 def read_target(y: Any, n_rows: int, kind: TargetKind, kernels: Kernels) -> Labels | Response:
     """Encode y. For "either", it is a response if it holds fractions or too many values."""
-    column = _single_column(y, n_rows)
+    column = _single_column(y, n_rows, kind)
     values = on_device(column.values, kernels)
     _refuse_missing(column, values, kernels)
     if column.levels is not None:
@@ -66,10 +66,11 @@ def check_same_index(X: Any, y: Any) -> None:
         )
 
 
-def _single_column(y: Any, n_rows: int) -> Column:
+def _single_column(y: Any, n_rows: int, kind: TargetKind) -> Column:
     if is_a(y, "polars", "Series"):
         y = y.to_arrow()
-    is_column = isinstance(y, pa.Array | pa.ChunkedArray) or is_a(y, "pandas", "Series")
+    is_arrow = isinstance(y, pa.Array | pa.ChunkedArray)
+    is_column = is_arrow or is_a(y, "pandas", "Series")
     if not (is_column or is_frame(y) or has_index(y)):
         y = as_array(y)
     shape = (len(y),) if is_column else tuple(y.shape)
@@ -83,7 +84,11 @@ def _single_column(y: Any, n_rows: int) -> Column:
         return encode_cudf_column("y", y)
     if is_a(y, "cupy", "ndarray"):
         return Column("y", y.ravel())
-    return encode_column("y", y if is_column else y.ravel())
+    y = y if is_column else y.ravel()
+    is_dates = pa.types.is_temporal(y.type) if is_arrow else y.dtype.kind in "mM"
+    if is_dates and kind == "classes":
+        y = (y if is_arrow else pa.array(y, from_pandas=True)).dictionary_encode()
+    return encode_column("y", y)
 
 
 def _refuse_missing(column: Column, values: Array, kernels: Kernels) -> None:

@@ -60,35 +60,63 @@ class ForestStudent:
 
 @dataclass
 class EstimatorStudent:
-    """A scikit-learn classifier, to which `inputs(rows)` gives its features."""
+    """A scikit-learn classifier, to which `inputs(rows)` gives its features.
+
+    The first rounds have few rows, which an estimator may refuse. It then counts as knowing
+    nothing, and its error joins `failures`.
+    """
 
     table: Table
     estimator: Any
     inputs: Callable[[np.ndarray], Any]
+    failures: list[Exception]
+
+    def fitted(self, rows: np.ndarray, rng: np.random.Generator) -> Any:
+        fresh = clone(self.estimator)
+        options = fresh.get_params()
+        unseeded = [
+            name for name in options if name.endswith("random_state") and options[name] is None
+        ]
+        fresh.set_params(**dict.fromkeys(unseeded, int(rng.integers(2**31))))
+        return fresh.fit(self.inputs(rows), self._labels(rows))
 
     def learn(self, rows: np.ndarray, rng: np.random.Generator) -> None:
-        self._fitted = clone(self.estimator)
-        unseeded = [
-            name
-            for name, value in self._fitted.get_params().items()
-            if name.endswith("random_state") and value is None
-        ]
-        self._fitted.set_params(**dict.fromkeys(unseeded, int(rng.integers(2**31))))
-        self._fitted.fit(self.inputs(rows), self._labels(rows))
+        try:
+            self._fitted = self.fitted(rows, rng)
+        except ValueError as error:
+            self._fitted = None
+            self.failures.append(error)
 
     def answer(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        fitted, X, labels = self._fitted, self.inputs(rows), self._labels(rows)
-        is_pairwise = "ovo" in map(str, fitted.get_params().values())
-        if hasattr(fitted, "predict_proba"):
-            shares = np.asarray(fitted.predict_proba(X))
-        elif hasattr(fitted, "decision_function") and not is_pairwise:
-            scores = np.asarray(fitted.decision_function(X))
-            shares = softmax(np.column_stack([-scores, scores]) if scores.ndim == 1 else scores, 1)
-        else:
-            right = np.asarray(fitted.predict(X)) == labels
-            return right.astype(np.float32), right
-        is_label = labels[:, None] == fitted.classes_
-        return (shares * is_label).sum(axis=1), fitted.classes_[shares.argmax(axis=1)] == labels
+        try:
+            if self._fitted is not None:
+                return _answer(self._fitted, self.inputs(rows), self._labels(rows))
+        except ValueError as error:
+            self.failures.append(error)
+        return np.zeros(len(rows)), np.zeros(len(rows), bool)
 
     def _labels(self, rows: np.ndarray) -> np.ndarray:
-        return self.table.labels.classes[self.table.on_host(self.table.labels.values, rows)]
+        """Give the classes by name, for options such as class_weight, where scikit-learn can."""
+        classes, codes = (
+            self.table.labels.classes,
+            self.table.on_host(self.table.labels.values, rows),
+        )
+        is_plain = all(
+            isinstance(c, str | int | float) and (not isinstance(c, float) or c.is_integer())
+            for c in classes.tolist()
+        )
+        return classes[codes] if is_plain and classes.dtype.kind not in "mM" else codes
+
+
+def _answer(fitted: Any, X: Any, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    is_pairwise = {"ovo", "one_vs_one"} & set(map(str, fitted.get_params().values()))
+    if hasattr(fitted, "predict_proba") and not is_pairwise:
+        shares = np.asarray(fitted.predict_proba(X))
+    elif hasattr(fitted, "decision_function") and not is_pairwise:
+        scores = np.asarray(fitted.decision_function(X))
+        shares = softmax(np.column_stack([-scores, scores]) if scores.ndim == 1 else scores, 1)
+    else:
+        right = np.asarray(fitted.predict(X)) == labels
+        return right.astype(np.float32), right
+    is_label = labels[:, None] == fitted.classes_
+    return (shares * is_label).sum(axis=1), fitted.classes_[shares.argmax(axis=1)] == labels

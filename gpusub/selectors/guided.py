@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from gpusub.data.containers import take_rows
-from gpusub.data.coordinates import coordinates_of, points_of
-from gpusub.data.levels import LevelOrder, order_levels
-from gpusub.data.table import Table
+from gpusub.data.levels import order_levels
 from gpusub.data.targets import TargetKind
 from gpusub.errors import InputError
 from gpusub.guidance.course import Course
-from gpusub.guidance.students import EstimatorStudent, ForestStudent, Student
+from gpusub.guidance.enrolment import enrolled
+from gpusub.guidance.students import ForestStudent, Student
 from gpusub.guidance.teacher import Teacher, Verdicts
 from gpusub.parameters import number_within, whole_number
+from gpusub.printing import printable
 from gpusub.results.subdata import Choice
 from gpusub.sampling.thinning import thinned_with_classes
 from gpusub.selectors.base import Run, Selector
@@ -102,12 +101,16 @@ class Guided(Selector):
         if self.estimator is None:
             rows, trust = teach(partial(ForestStudent, table))
         else:
-            student = partial(EstimatorStudent, table, self.estimator)
-            try:
-                rows, trust = teach(partial(student, _own_rows(run, table)))
-            except (ValueError, TypeError):
-                rows, trust = teach(partial(student, _standardised(table, levels)))
-                notes.append("The estimator refused X as it is, and got standardised numbers.")
+            student, remarks = enrolled(
+                self.estimator, run.X, run.table, table, levels, run.n, run.rng
+            )
+            rows, trust = teach(partial(replace, student))
+            notes += remarks
+            if student.failures:
+                notes.append(
+                    f"The estimator failed {len(student.failures)} times, so those rounds drew "
+                    f"without it. The last error was: {printable(student.failures[-1])[:200]}"
+                )
         say = "vetoed the labels that it disbelieved" if trust == 0 else "gave way to the labels"
         notes += [f"It {say} (label_trust={trust:g}).", _CAVEAT]
         return Choice(rows, None, notes, table, teacher_accuracy=verdicts.accuracy)
@@ -155,18 +158,3 @@ def _held_out(labels: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarra
     count = min(_MOST_HELD_OUT, (len(labels) - n) // 5)
     rows = np.sort(rng.choice(len(labels), count, replace=False))
     return rows[np.bincount(labels)[labels[rows]] >= _SMALL_CLASS]
-
-
-def _own_rows(run: Run, candidates: Table) -> Callable[[np.ndarray], Any]:
-    everything = candidates.positions_of(np.arange(len(candidates)))
-    own = take_rows(run.X, everything, len(run.table), run.table.lengths)
-    return lambda rows: take_rows(own, rows, len(candidates))
-
-
-def _standardised(table: Table, levels: LevelOrder) -> Callable[[np.ndarray], np.ndarray]:
-    """Give rows as twinning's coordinates, which are finite and near unit size."""
-    features, kernels = replace(table, target=None), table.kernels
-    coordinates = coordinates_of(features, levels)
-    return lambda rows: kernels.to_host(
-        points_of(features, coordinates, kernels.xp.asarray(rows), np.float64)
-    )

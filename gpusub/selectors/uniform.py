@@ -4,9 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from gpusub.data.features import first_numbers
+from gpusub.data.table import Table
+from gpusub.kernels import Kernels
 from gpusub.results.subdata import Choice
 from gpusub.sampling.draws import draw_rows
 from gpusub.selectors.base import Run, Selector
+from gpusub.stages import Progress
 
 
 class Uniform(Selector):
@@ -26,6 +30,10 @@ class Uniform(Selector):
 
     def scales_out(self) -> bool:
         return True
+
+    def _read(self, X: Any, y: Any, kernels: Kernels, progress: Progress | None) -> Table:
+        """Encode only the two columns that the plot shows, since the draw needs none."""
+        return super()._read(first_numbers(X, 2), y, kernels, progress)
 
     def _choose(self, run: Run) -> Choice:
         table, weights = run.table, np.full(run.n, len(run.table) / run.n)

@@ -71,12 +71,15 @@ def _split(path: Path, options: TextOptions) -> tuple[pa.Table, int]:
 
 
 def _explain(message: str) -> str:
-    if re.search("unicode|utf-?8|utf-?16", message, re.IGNORECASE):
+    if re.search(
+        "invalid unicode|not utf-?8|utf-?16", message.partition("Possible")[0], re.IGNORECASE
+    ):
         return _OTHER_ENCODING.format("UTF-8")
     if "sniffing" in message:
         return (
             "Its lines do not split into equal numbers of fields. Look for a stray quote or "
-            "separator, or pass --separator, --skip-rows or --encoding."
+            "separator, a line of spaces or mixed line endings, or pass --separator, "
+            "--skip-rows or --encoding."
         )
     return " ".join(message.partition("Possible")[0].split())[:300]
 

@@ -44,20 +44,27 @@ def pieces_of(path: Path) -> list[Piece]:
     from dask.utils import natural_sort_key
     from pyarrow import dataset
 
-    by_folder = dataset.HivePartitioning.discover(infer_dictionary=True) if path.is_dir() else None
+    by_folder = "hive" if path.is_dir() else None
     files = dataset.dataset(
         path, format="parquet", partitioning=by_folder, partition_base_dir=str(path)
     )
-    most_rows, pieces = _PIECE_CELLS // max(1, len(files.schema)), []
     # Dask's order, in which part.10 follows part.9.
-    for fragment in sorted(files.get_fragments(), key=lambda file: natural_sort_key(file.path)):
+    fragments = sorted(files.get_fragments(), key=lambda file: natural_sort_key(file.path))
+    schema, last = files.schema, None
+    for fragment in fragments:
         with _naming(fragment.path):
-            groups, names = fragment.row_groups, set(fragment.physical_schema.names)
+            own = fragment.physical_schema
         in_path = dataset.get_partition_keys(fragment.partition_expression)
-        if odd := {*names, *in_path} ^ set(files.schema.names):
+        if odd := {*own.names, *in_path} ^ set(schema.names):
             raise InputError(
                 f"{fragment.path} and the first file differ in the column {odd.pop()!r}."
             )
+        if last is None or own != last:
+            schema, last = _widened(schema, own, fragment.path), own
+
+    most_rows, pieces = _PIECE_CELLS // max(1, len(schema)), []
+    for fragment in fragments:
+        groups = fragment.row_groups
         runs: list[list[Any]] = []
         size = 0
         for group in groups:
@@ -67,8 +74,8 @@ def pieces_of(path: Path) -> list[Piece]:
             runs[-1].append(group)
             size += group.num_rows
         for run in runs:
-            own = fragment.subset(row_group_ids=[group.id for group in run])
-            pieces.append(Piece(own, files.schema, sum(group.num_rows for group in run)))
+            some = fragment.subset(row_group_ids=[group.id for group in run])
+            pieces.append(Piece(some, schema, sum(group.num_rows for group in run)))
     return pieces
 
 
@@ -88,6 +95,29 @@ def read_folder(path: Path) -> pa.Table:
 def check_readable(file: str) -> None:
     with _naming(file):
         parquet.ParquetFile(file).scan_contents()
+
+
+def _widened(schema: pa.Schema, other: pa.Schema, file: str) -> pa.Schema:
+    """Give each column a type that holds the values of both."""
+    for theirs in other:
+        index = schema.get_field_index(theirs.name)
+        pair = [schema.field(index), theirs]
+        kinds = [field.type for field in pair]
+        if all(map(pa.types.is_dictionary, kinds)):
+            kinds = [pa.dictionary(pa.int32(), kind.value_type, kind.ordered) for kind in kinds]
+        else:
+            kinds = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in kinds]
+        alone = [
+            pa.schema([field.with_type(kind)]) for field, kind in zip(pair, kinds, strict=True)
+        ]
+        try:
+            schema = schema.set(index, pa.unify_schemas(alone, promote_options="permissive")[0])
+        except pa.ArrowException:
+            raise InputError(
+                f"Column {theirs.name!r} is {theirs.type} in {file}, but {pair[0].type} in an "
+                "earlier file. Save it with one type."
+            ) from None
+    return schema
 
 
 @contextmanager

@@ -19,6 +19,9 @@ _UNITS = r"^[$€£]\s?|\s?[$€£%]$"
 _MINUS = "\u2212"
 _SPACING = "[ '\u2019\u00a0\u202f]"
 _LIKE_A_NUMBER = rf"^[-+{_MINUS}(]?[$€£]?[.,]?\d([\d.,]|{_SPACING})*([eE][-+]?\d+)?[$€£%)]?$"
+_WITH_A_UNIT = r"^[<>≤≥~]?\s?\p{Sc}?\s?[-+]?\d[\d.,]*\s?[\pL\p{Sc}°/²³]*$"
+_MANY_SPELLINGS = 20
+_MOST_UNITS = 4
 _ROWS_FOR_DECIMAL_MARK = 1000
 
 
@@ -57,7 +60,34 @@ def parse_column(name: str, column: pa.ChunkedArray, options: TextOptions) -> pa
         if (parsed := parser(name, present, options)) is not None:
             return pa.chunked_array([parsed.take(coded.indices)])
     _refuse_nearly_typed(name, present, coded.indices)
+    _refuse_units(name, present)
     return pa.chunked_array([words.take(coded.indices)])
+
+
+def as_levels(column: pa.ChunkedArray, options: TextOptions) -> pa.ChunkedArray:
+    """Keep every word as a level, even NA, unless the user calls it missing."""
+    missing = ("", *(word.strip().lower() for word in options.missing))
+    return _without(pc.utf8_trim_whitespace(column), missing)
+
+
+def parse_target(name: str, column: pa.ChunkedArray, options: TextOptions) -> pa.ChunkedArray:
+    parsed = parse_column(name, column, options)
+    if parsed.null_count and (word := column.filter(parsed.is_null())[0].as_py() or "").strip():
+        raise InputError(
+            f"The target {name!r} holds {word!r}, which reads as missing. Drop those rows, or pass "
+            f"--categorical {name!r} if it is a class."
+        )
+    is_coded = pc.any(pc.match_substring_regex(pc.unique(column), r"^\s*0\d+\s*$")).as_py()
+    return as_levels(column, options) if is_coded else parsed
+
+
+def parse_exactly(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return numbers if they spell the same text again, and otherwise the text."""
+    numbers = _cast(column)
+    if numbers is None:
+        return column
+    plain = pc.replace_substring_regex(column, r"\.0$", "")
+    return numbers if pc.all(pc.equal(numbers.cast(column.type), plain)).as_py() else column
 
 
 def _missing_words(options: TextOptions) -> tuple[str, ...]:
@@ -97,6 +127,8 @@ def _fitting_marks(text: pa.Array) -> list[str]:
 def _numbers(name: str, text: pa.Array, options: TextOptions) -> pa.Array | None:
     if options.decimal != "," and (plain := _cast(text)) is not None:
         return plain
+    if len(pc.unique(pc.match_substring(text, "%")).drop_null()) > 1:
+        return None  # 0.5 beside 50% may be a half, or half of one percent
     text = _bare_numbers(text)
     marks = _fitting_marks(text)
     if not marks:
@@ -121,7 +153,9 @@ def _booleans(name: str, text: pa.Array, options: TextOptions) -> pa.Array | Non
 def _refuse_nearly_typed(name: str, words: pa.Array, rows: pa.Array) -> None:
     for kind, pattern in (("dates", LIKE_A_DATE), ("numbers", _LIKE_A_NUMBER)):
         fits = pc.match_substring_regex(words, pattern).take(rows)
-        if (pc.mean(fits).as_py() or 0) < 0.5:
+        spellings = pc.match_substring_regex(words, pattern)
+        of_spellings = pc.mean(spellings).as_py() if len(words) > _MANY_SPELLINGS else 0
+        if (pc.mean(fits).as_py() or 0) < 0.5 and (of_spellings or 0) < 0.8:
             continue
         row = pc.index(fits, False).as_py()
         if row < 0:
@@ -136,3 +170,17 @@ def _refuse_nearly_typed(name: str, words: pa.Array, rows: pa.Array) -> None:
             f"Column {name!r} is mostly {kind}, but data row {row + 1:,} holds {value!r}. Pass"
             f"{units} --missing {value!r} if it means no value, or --categorical {name!r}."
         )
+
+
+def _refuse_units(name: str, words: pa.Array) -> None:
+    if (
+        len(words) > _MANY_SPELLINGS
+        and (pc.mean(pc.match_substring_regex(words, _WITH_A_UNIT)).as_py() or 0) > 0.8
+    ):
+        units = pc.unique(pc.replace_substring_regex(words.drop_null(), r"[-+\d.,\s]", ""))
+        if len(units) <= _MOST_UNITS:
+            example = words.drop_null()[0].as_py()[:60]
+            raise InputError(
+                f"Column {name!r} holds numbers with a unit, such as {example!r}. "
+                f"Remove the unit, or pass --categorical {name!r} or --drop {name!r}."
+            )

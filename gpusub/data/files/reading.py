@@ -1,7 +1,7 @@
 """Read a file or folder as features, a target, and the rows to give back."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,18 +9,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpusub.data.containers import take_arrow
 from gpusub.data.files.cells import read_cells
 from gpusub.data.files.header import name_columns
 from gpusub.data.files.options import TextOptions
-from gpusub.data.files.parsing import clean_text, parse_column, with_decimal_mark
+from gpusub.data.files.parsing import (
+    as_levels,
+    parse_column,
+    parse_exactly,
+    parse_target,
+    with_decimal_mark,
+)
 from gpusub.data.files.roles import Roles
 from gpusub.errors import InputError
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 ARROW_SUFFIXES = (".arrow", ".feather", ".ipc")
 _UNREAD_SUFFIXES = (".zip", ".xz", ".7z", ".tar", ".xls", ".xlsx", ".ods", ".npy", ".npz", ".json")
-# Leading zeros and very long integers do not survive as numbers.
-_ONLY_TEXT_KEEPS = r"^[-+]?(0\d|\d{16,}$)"
+# Leading zeros or plus signs, very long integers and units do not survive as numbers.
+_ONLY_TEXT_KEEPS = r"^[-+]?(0\d|\d{16,}$)|^\+|[$€£%]"
 
 
 @dataclass(frozen=True)
@@ -40,18 +47,22 @@ class TableFile:
 
     def rows(self, indices: np.ndarray, *, as_text: bool) -> pa.Table:
         """Return rows with all their columns, for a delimited file or for a typed one."""
-        stored = self.stored.take(indices)
+        stored = take_arrow(self.stored, indices)
         if as_text or self.parsed is self.stored:
             return stored
-        columns = []
-        for text, parsed in zip(stored.columns, self.parsed.take(indices).columns, strict=True):
-            trimmed = pc.utf8_trim_whitespace(text)
-            is_number = pa.types.is_integer(parsed.type) or pa.types.is_floating(parsed.type)
-            loses = (
-                is_number and pc.any(pc.match_substring_regex(trimmed, _ONLY_TEXT_KEEPS)).as_py()
-            )
-            columns.append(trimmed if loses or parsed.type == text.type else parsed)
+        pairs = zip(stored.columns, self.parsed.take(indices).columns, strict=True)
+        columns = [_faithful(pc.utf8_trim_whitespace(text), parsed) for text, parsed in pairs]
         return pa.table(columns, names=stored.column_names)
+
+
+def _faithful(text: pa.ChunkedArray, parsed: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return the typed column, unless it would lose or invent part of what the text says."""
+    present = text.filter(parsed.is_valid())
+    if pa.types.is_temporal(parsed.type):
+        loses = pc.invert(pc.match_substring_regex(present, r"\d{4}"))  # no century
+    else:
+        loses = pc.match_substring_regex(present, _ONLY_TEXT_KEEPS)
+    return text if parsed.type == text.type or pc.any(loses).as_py() else parsed
 
 
 def read_file(
@@ -95,9 +106,10 @@ def _read_typed(
     path: Path, target: str | None, drop: Sequence[str], categorical: Sequence[str]
 ) -> TableFile:
     if path.suffix.lower() in ARROW_SUFFIXES:
-        from pyarrow import feather
-
-        table = feather.read_table(path)
+        with pa.OSFile(str(path)) as file:
+            is_stream = file.read(4) == b"\xff" * 4
+            file.seek(0)
+            table = (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(file).read_all()
     elif path.is_dir():
         from gpusub.data.files.parquet_pieces import read_folder
 
@@ -126,7 +138,8 @@ def _read_text(
     if titles is None and skipped:
         raise InputError(
             f"Its first lines have other numbers of fields than the rest. "
-            f"Mend them, or pass --skip-rows {skipped} to leave them out."
+            f"Mend them, or pass --skip-rows {skipped} to leave them out. A header needs a name "
+            "for every column, row names too."
         )
     roles = Roles.of_schema(cells.schema, len(cells), target, drop, categorical)
     notes = (
@@ -142,12 +155,13 @@ def _read_text(
     columns = []
     for index, (name, column) in enumerate(zip(cells.column_names, cells.columns, strict=True)):
         if index in roles.categorical:
-            column = clean_text(column, options)
-        elif index in roles.features or index == roles.target:
+            column = as_levels(column, options)
+        elif index == roles.target:
+            column = parse_target(name, column, options)
+        elif index in roles.features:
             column = parse_column(name, column, options)
         else:
-            with suppress(InputError):  # a dropped column may stay text
-                column = parse_column(name, column, options)
+            column = parse_exactly(column)
         columns.append(column)
     parsed = pa.table(columns, names=cells.column_names)
     return replace(

@@ -23,7 +23,6 @@ class StreamedFile:
     target: Partitions | None
     column_names: list[str]
     _stored: Partitions
-    _lengths: np.ndarray
     has_header: bool = True
     notes: list[str] = field(default_factory=list)
 
@@ -55,7 +54,7 @@ class StreamedFile:
             ]
             light = names if len(names) == 1 else [names[i] for i in text]
             return Partitions(
-                reading(names), reading(light), names, text, lambda: int(lengths.sum())
+                reading(names), reading(light), names, text, lambda: int(lengths.sum()), (), lengths
             )
 
         return cls(
@@ -63,8 +62,7 @@ class StreamedFile:
             None if roles.target is None else partitions([roles.target], as_text),
             schema.names,
             partitions(range(len(schema)), []),
-            lengths,
         )
 
     def rows(self, indices: np.ndarray, *, as_text: bool) -> pa.Table:
-        return self._stored.take(indices, int(self._lengths.sum()), self._lengths)
+        return self._stored.take(indices, self._stored.count_rows())

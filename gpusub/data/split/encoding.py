@@ -57,7 +57,10 @@ def classes_in(kind: TargetKind, device: str, part: Any) -> tuple[int, Any, Any]
     """Return a partition's length, and its classes and their sizes if it is labels."""
     if not len(part):
         return 0, [], []
-    target = read_target(part, len(part), kind, kernels_for(device))
+    try:
+        target = read_target(part, len(part), kind, kernels_for(device))
+    except InputError as error:
+        raise InputError(f"Within one partition of y: {error}") from None
     is_labels = isinstance(target, Labels)
     return (len(part), target.classes, target.counts) if is_labels else (len(part), None, None)  # type: ignore[union-attr]
 

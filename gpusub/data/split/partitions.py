@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import dask
@@ -33,6 +33,7 @@ class Partitions:
     text: list[int]
     count_rows: Callable[[], int]
     parquet_paths: Sequence[Any] = ()
+    known_lengths: np.ndarray | None = None
 
     @classmethod
     def of(cls, data: Any) -> "Partitions":
@@ -48,19 +49,20 @@ class Partitions:
         parts = list((array.rechunk({1: -1}) if array.ndim == 2 else array).to_delayed().ravel())
         text = [] if array.dtype.kind in "biuf" else list(range(width))
 
-        def count_rows() -> int:
-            return int(
-                array.copy().compute_chunk_sizes().shape[0]
-                if np.isnan(array.shape[0])
-                else len(array)
-            )
-
-        return cls(parts, parts, [f"x{column}" for column in range(width)], text, count_rows)
+        names = [f"x{column}" for column in range(width)]
+        sized = array.copy().compute_chunk_sizes() if np.isnan(array.shape[0]) else array
+        return cls(parts, parts, names, text, sized.__len__, (), np.array(sized.chunks[0]))
 
     @classmethod
     def _of_frame(cls, frame: Any) -> "Partitions":
         if not hasattr(frame, "expr") or not hasattr(frame, "ndim"):
             raise InputError(f"Pass a Dask DataFrame or array, not a {type(frame).__name__}.")
+        if any("Shuffle" in type(node).__name__ for node in frame.expr.lower_completely().walk()):
+            raise InputError(
+                "This Dask data comes from a shuffle (a sort, a join or a new index), whose row "
+                "order changes from one reading to the next. Pass data.persist(), or write it to "
+                "Parquet first."
+            )
         names = [frame.name] if frame.ndim == 1 else list(frame.columns)
         kinds = [frame.dtype] if frame.ndim == 1 else list(frame.dtypes)
         text = [i for i, kind in enumerate(kinds) if getattr(kind, "kind", "O") not in "biufmM"]
@@ -96,19 +98,25 @@ class Partitions:
                 yield results.pop(0)
 
     def lengths(self) -> np.ndarray:
+        if self.known_lengths is not None:
+            return self.known_lengths
         return np.fromiter(self.run(len, self.parts), np.int64)
 
-    def take(self, rows: np.ndarray, n_rows: int, lengths: np.ndarray | None = None) -> Any:
-        """Fetch ascending rows, from only those partitions that hold any."""
-        if lengths is None or len(lengths) != len(self.parts):
-            lengths = self.lengths()
-        if lengths.sum() != n_rows:
+    def take(self, rows: np.ndarray, n_rows: int, likely: np.ndarray | None = None) -> Any:
+        """Fetch ascending rows. If the `likely` lengths are right, that takes only one pass."""
+        if self.known_lengths is not None or likely is None or len(likely) != len(self.parts):
+            likely = self.lengths()
+        if likely.sum() != n_rows:
             raise InputError(
-                f"The rows were chosen from {n_rows:,}, but this has {lengths.sum():,}."
+                f"The rows were chosen from {n_rows:,}, but this has {likely.sum():,}."
             )
-        wanted = rows_by_partition(rows, lengths)
-        calls = [(self.parts[i], own, int(lengths[i])) for i, own in enumerate(wanted) if len(own)]
-        return joined(list(self.run(_take, *zip(*calls, strict=True))))
+        taken = list(self.run(_take, self.parts, rows_by_partition(rows, likely)))
+        lengths = np.array([length for length, _ in taken])
+        if (lengths != likely).any():
+            if self.known_lengths is not None:
+                raise InputError("The partitions' lengths change from one reading to the next.")
+            return replace(self, known_lengths=lengths).take(rows, n_rows)
+        return joined([own for _, own in taken if len(own)])
 
     def _name_corrupt_file(self) -> None:
         """Dask's reader does not say which file it failed on."""
@@ -132,10 +140,8 @@ def rows_by_partition(rows: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]
     ]
 
 
-def _take(part: Any, rows: np.ndarray, length: int) -> Any:
-    if len(part) != length:
-        raise InputError("This is not cut into the partitions that the rows were chosen from.")
-    return take_rows(part, rows, length)
+def _take(part: Any, rows: np.ndarray) -> tuple[int, Any]:
+    return len(part), take_rows(part, rows[rows < len(part)], len(part))
 
 
 def _threads() -> int:

@@ -44,8 +44,8 @@ class _Passes:
                 self.seen.append((length, signature))
             if self.seen[number] != (length, signature):
                 raise InputError(
-                    f"Partition {number} gave other rows when it was read again. After a shuffle "
-                    "or a random step, persist the data or write it to Parquet first."
+                    f"Partition {number} gave other rows when it was read again. After a "
+                    "random step, persist the data or write it to Parquet first."
                 )
             if length:
                 yield start, result

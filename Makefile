@@ -30,5 +30,6 @@ test-rapids: .venv-rapids/ready
 %/ready: pyproject.toml
 	$(PYTHON) -m venv $*
 	$*/bin/pip install --quiet uv
-	$*/bin/uv pip install --quiet --python $*/bin/python --editable ".$(if $(EXTRAS),[$(EXTRAS)])"
+	$*/bin/uv pip install --quiet --compile-bytecode --python $*/bin/python \
+		--editable ".$(if $(EXTRAS),[$(EXTRAS)])"
 	touch $@

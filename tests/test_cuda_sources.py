@@ -7,6 +7,8 @@ from itertools import product
 import numpy as np
 import pytest
 
+import gpusub
+from tests.conftest import emulated_gpu
 from tests.standins import emulator
 
 cupy = pytest.importorskip("cupy")
@@ -35,7 +37,30 @@ def test_compiles_with_nvrtc_and_spills_nothing(file, architecture):
         nvrtc.nvrtcGetProgramLog(program, log)
         assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
         assert nvrtc.nvrtcGetCUBINSize(program)[1] > 0
-        assert set(re.findall(r"(\d+) bytes spill", log.decode())) <= {"0"}, log.decode()
+        print(log.decode())  # the resource report, shown by pytest -s
+        assert set(re.findall(r"(\d+) bytes (?:spill|stack frame)", log.decode())) == {"0"}
+
+
+@pytest.mark.parametrize(
+    ("name", "most"),
+    [
+        ("Uniform", 15),
+        ("PED", 60),
+        ("Twinning", 25),
+        ("IBOSS", 60),
+        ("OSMAC", 60),
+        ("GroupExchange", 400),
+        ("Guided", 1500),
+    ],
+)
+def test_a_selection_waits_for_the_device_few_times(name, most):
+    """Each copy to the host is a wait. CuPy has more inside operations such as nonzero."""
+    X, y = gpusub.simulators.twonorm(10_000, 4, random_state=0)
+    with emulated_gpu(rapids=False):
+        strict_cupy.transfers.clear()
+        getattr(gpusub, name)(100, random_state=0, device="cuda").select(X, y)
+    print(name, len(strict_cupy.transfers))
+    assert 0 < len(strict_cupy.transfers) <= most
 
 
 FAULTY = """

@@ -161,3 +161,14 @@ def test_systematic_draws_have_their_probabilities(kernels):
     np.testing.assert_allclose(
         np.bincount(np.concatenate(draws)) / 1000, kernels.to_host(chances), atol=0.05
     )
+
+
+def test_iboss_on_many_rows_equals_plain_sorting(device):
+    X = simulators.equicorrelated(40_000, 3, random_state=0)
+    expected = []
+    for column in X.T:
+        order = np.argsort(column)
+        order = order[~np.isin(order, expected)]
+        expected += [*order[:10], *order[-10:]]
+    with_constant = np.column_stack([X, np.ones(len(X))])
+    assert IBOSS(60, device=device).select(with_constant).indices.tolist() == sorted(expected)

@@ -52,7 +52,7 @@ def start_up(bench: Bench) -> None:
             row("what compiling adds to a first run", cold - whole)
         if find_spec("hydra"):
             options = f"data=waveform toy={bench.toy} device={bench.device} n=[0.01,0.05]".split()
-            options += ["selectors=[uniform,ped]", "repeats=20", f"output_dir='{folder}'"]
+            options += ["selectors=[uniform,ped]", "repeats=50", f"output_dir='{folder}'"]
             whole = _run(["experiments", *options])
             results = pd.read_parquet(Path(folder, "results.parquet"))
             own = (results.seconds + results.predict_seconds).sum()

@@ -41,7 +41,8 @@ def from_parquet(bench: Bench) -> None:
         for count in (n_files // 10, n_files):
             frame = dd.read_parquet(paths[:count])
             X, y, size = frame.drop(columns="label"), frame["label"], f"{len(frame):,}"
-            reading = frame.map_partitions(len)
+            # Dask would answer a bare len from the footers.
+            reading = frame.map_partitions(lambda part: len(part), meta=(None, int))
             read, _ = bench.timed(reading.compute)
             row(size, "one plain read", read, "", "", "")
             for make in (PED, GroupExchange):

@@ -13,6 +13,7 @@ from gpusub.models.passes import row_blocks
 
 MAX_PARAMETERS = 2_000
 _MOST_NAMED = 8
+_FIRST_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,8 @@ class ColumnReader:
     def varying(self) -> list[int]:
         """List the columns that are not constant."""
         first = self.table.values[:1]
+        if bool((self.table.values[:_FIRST_ROWS] != first).any(axis=0).all()):
+            return list(range(len(self.sources)))
         differs = self.table.kernels.map_blocks(
             lambda rows: self.table.kernels.to_host((self.table.values[rows] != first).any(axis=0)),
             row_blocks(self.table, first.shape[1]),

@@ -5,11 +5,10 @@ from types import ModuleType
 import numpy as np
 
 from gpusub.kernels import Array, Kernels
-from gpusub.sampling.draws import grouped_order, row_uniforms
 
 # Closer to one than this, rounding could draw a row twice, so it is simply taken.
 _CERTAIN = 1 - 1e-7
-_SHUFFLE_GROUPS = 1 << 15
+_SHUFFLE_RUN = 1 << 14
 
 
 def inclusion_probabilities(xp: ModuleType, scores: Array, n: int) -> tuple[Array, float]:
@@ -26,9 +25,17 @@ def draw_systematically(
     """Shuffle the rows, and take one at each whole step along their running probability."""
     xp, certain = kernels.xp, chances > _CERTAIN
     sure = kernels.to_host(xp.flatnonzero(certain))[:n]
-    groups = row_uniforms(kernels, len(chances), rng) * _SHUFFLE_GROUPS
-    order = grouped_order(kernels, groups, _SHUFFLE_GROUPS)
+    order = _shuffled(xp, len(chances), rng)
     running = xp.cumsum(xp.where(certain, 0, chances)[order])
     steps = (np.arange(n - len(sure)) + rng.random()) * float(running[-1]) / max(1, n - len(sure))
     drawn = order[xp.searchsorted(running, xp.asarray(steps), side="right")]
     return np.concatenate([sure, kernels.to_host(drawn)])
+
+
+def _shuffled(xp: ModuleType, n_rows: int, rng: np.random.Generator) -> Array:
+    """Shuffle within runs that fit the cache. Any order gives each row its exact probability."""
+    size = min(_SHUFFLE_RUN, 1 << n_rows.bit_length())
+    starts = np.arange(0, n_rows, size)[:, None]
+    masks = starts + rng.integers(size, size=starts.shape)
+    order = (xp.asarray(rng.permutation(size)) ^ xp.asarray(masks)).ravel()
+    return order[order < n_rows]

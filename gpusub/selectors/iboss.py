@@ -1,21 +1,26 @@
 """Information-based optimal subdata selection (Wang, Yang and Stufken, 2019)."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
 
+from gpusub.data.table import spread_rows
 from gpusub.data.targets import Labels, TargetKind
 from gpusub.errors import InputError
 from gpusub.kernels import Array
 from gpusub.kernels.blas import serial_blas
 from gpusub.models.columns import ColumnReader, ModelColumns
 from gpusub.models.logit import MultinomialLogit
+from gpusub.models.passes import row_blocks
 from gpusub.parameters import number_within, one_of
 from gpusub.results.subdata import Choice
 from gpusub.sampling.extremes import highest
 from gpusub.selectors.base import Run, Selector
 from gpusub.selectors.pilot import draw_pilot, fit_on_rows, pilot_size
+
+_SAMPLED_ROWS = 16_384
 
 
 class IBOSS(Selector):
@@ -93,6 +98,9 @@ def _extremes(reader: ColumnReader, closed: Array, n: int) -> np.ndarray:
     varying = reader.varying()
     if not len(varying):
         return kernels.to_host(xp.flatnonzero(~closed)[:n])
+    near = _near_an_end(reader, varying, closed, n)
+    if near is not None:
+        reader, closed = replace(reader, table=reader.table.subset(near)), xp.zeros(len(near), bool)
     counts = np.diff(np.linspace(0, n, 2 * len(varying) + 1).round()).astype(int).reshape(-1, 2)
     chosen = []
     for column, ends in zip(varying, counts.tolist(), strict=True):
@@ -103,4 +111,35 @@ def _extremes(reader: ColumnReader, closed: Array, n: int) -> np.ndarray:
             if count:
                 chosen.append(highest(xp, xp.where(closed, -np.inf, sign * values), count))
                 closed[chosen[-1]] = True
-    return kernels.to_host(xp.concatenate(chosen))
+    rows = kernels.to_host(xp.concatenate(chosen))
+    return rows if near is None else near[rows]
+
+
+def _near_an_end(
+    reader: ColumnReader, varying: list[int], closed: Array, n: int
+) -> np.ndarray | None:
+    """Find in one pass open rows that include the n last at every end, if those are few."""
+    table, xp, to_host = reader.table, reader.table.kernels.xp, reader.table.kernels.to_host
+    some = spread_rows(len(table), _SAMPLED_ROWS)
+    some = some[~table.on_host(closed, some)]
+    expected = n * min(1, _SAMPLED_ROWS / len(table))
+    depth = int(expected + 4 * expected**0.5 + 4)
+    if table.features.levels or 4 * depth * len(varying) > len(some):
+        return None
+    sample = np.sort(table.on_host(table.values, some), axis=0)
+    is_varying = np.isin(np.arange(sample.shape[1]), varying)
+    low = xp.asarray(np.where(is_varying, sample[depth], -np.inf))
+    high = xp.asarray(np.where(is_varying, sample[-1 - depth], np.inf))
+
+    def of_block(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        values = table.values[rows]
+        is_near = xp.zeros(len(values), bool)
+        is_near[xp.flatnonzero((values <= low) | (values >= high)) // len(low)] = True
+        near = xp.flatnonzero(is_near & ~closed[rows])
+        counts = xp.stack([(values[near] <= low).sum(axis=0), (values[near] >= high).sum(axis=0)])
+        return to_host(near) + rows.start, to_host(counts)
+
+    near, counts = zip(
+        *table.kernels.map_blocks(of_block, row_blocks(table, len(low))), strict=True
+    )
+    return np.concatenate(near) if np.sum(counts, axis=0)[:, varying].min() >= n else None

@@ -92,4 +92,4 @@ class OSMAC(Selector):
         else:
             to_norm = layout.from_public
         products = TableInformation(layout, reader, model.family_.pairs("exact"), residual_products)
-        return xp.sqrt(xp.maximum(products.scores(to_norm @ to_norm.T), 0))
+        return xp.sqrt(xp.maximum(products.scores(to_norm @ to_norm.T, keep=False), 0))

@@ -41,9 +41,7 @@ def from_parquet(bench: Bench) -> None:
         for count in (n_files // 10, n_files):
             frame = dd.read_parquet(paths[:count])
             X, y, size = frame.drop(columns="label"), frame["label"], f"{len(frame):,}"
-            # Dask would answer a bare len from the footers.
-            reading = frame.map_partitions(lambda part: len(part), meta=(None, int))
-            read, _ = bench.timed(reading.compute)
+            read, _ = bench.timed(partial(_read, frame))
             row(size, "one plain read", read, "", "", "")
             for make in (PED, GroupExchange):
                 selector = make(n, random_state=0, device=bench.device)
@@ -92,6 +90,11 @@ def quality_by_partitioning(bench: Bench) -> None:
 def _write(n_rows: int, path: str, seed: int) -> None:
     X, y = simulators.twonorm(n_rows, 20, dtype=np.float32, random_state=seed)
     pd.DataFrame(X).add_prefix("x").assign(label=y).to_parquet(path, use_dictionary=["label"])
+
+
+def _read(frame: Any) -> None:
+    # Dask would answer a bare len from the footers, and a repeated call from the last one.
+    frame.map_partitions(lambda part, _: len(part), perf_counter(), meta=(None, int)).compute()
 
 
 def _watched(work: Callable[[], Any]) -> tuple[float, int, Any]:

@@ -13,7 +13,7 @@ from gpusub.kernels import kernels_for
 
 # In memory there are the file's columns, the encoded table and working arrays.
 _BYTES_PER_CELL = 8 * 3
-_SURELY_FITS = 1 << 28
+_SURELY_FITS = 1 << 29
 
 
 def pieces_to_stream(source: Path, stream: bool | None, device: str) -> list[Any]:

@@ -14,6 +14,7 @@ from gpusub.trees.tree import Tree
 
 _CUML_BINS = 256
 _SEEDS = 2**31
+_THREADED_CELLS = 1500
 
 
 def grower_name(table: Table) -> str:
@@ -58,6 +59,7 @@ def _for_growing(rows: np.ndarray, scaling: Scaling) -> np.ndarray:
 def _grow_with_sklearn(
     table: Table, samples: list[np.ndarray], growth: Growth, rng: np.random.Generator
 ) -> list[Tree]:
+    from sklearn import config_context
     from sklearn.tree import DecisionTreeClassifier
 
     # Fetched here, since a new thread would not use the caller's GPU and stream.
@@ -73,12 +75,15 @@ def _grow_with_sklearn(
             random_state=int(seeds[index]),
         )
         features = _for_growing(rows[index], scaling)
-        return Tree.from_sklearn(grower.fit(features, labels[index], check_input=False))
+        with config_context(skip_parameter_validation=True):
+            return Tree.from_sklearn(grower.fit(features, labels[index], check_input=False))
 
     with warnings.catch_warnings():
         # A small sample of many classes looks to scikit-learn like a regression.
         warnings.filterwarnings("ignore", "The number of unique classes")
-        return map_threads(grow, range(len(samples)))
+        # A tiny tree's time is Python's, which threads would only contend for.
+        each = map if rows[0].size < _THREADED_CELLS else map_threads
+        return list(each(grow, range(len(samples))))
 
 
 def _grow_with_cuml(

@@ -77,12 +77,24 @@ def _gather(
 ) -> None:
     starts = np.empty(_TILE, np.uint64)
     raw = np.empty(_TILE, np.float64)
+    # Leading coordinates that are a row's adjacent numbers are done a row at a time, on vectors.
+    plain = 0
+    while (
+        column_step == 1
+        and plain < len(column)
+        and column[plain] == plain
+        and lookup_start[plain] == NUMBER
+    ):
+        plain += 1
     for first in range(0, len(rows), _TILE):
         size = min(_TILE, len(rows) - first)
         tile = points[first : first + size]
         for i in range(size):
             starts[i] = np.uint64(rows[first + i]) * row_step
-        for c in range(len(column)):
+            row, point = flat[starts[i] :], tile[i]
+            for c in range(plain):
+                point[c] = _scaled(row[c], center[c], inverse_scale[c])
+        for c in range(plain, len(column)):
             if column[c] == TARGET:
                 for i in range(size):
                     raw[i] = target[first + i]
@@ -93,8 +105,7 @@ def _gather(
             start, middle, factor = lookup_start[c], center[c], inverse_scale[c]
             if start == NUMBER:
                 for i in range(size):
-                    scaled = (raw[i] - middle) * factor if abs(raw[i]) < np.inf else 0.0
-                    tile[i, c] = min(max(scaled, -COORDINATE_LIMIT), COORDINATE_LIMIT)
+                    tile[i, c] = _scaled(raw[i], middle, factor)
             elif start >= 0:
                 for i in range(size):
                     tile[i, c] = lookup[start + int(raw[i])]
@@ -104,6 +115,12 @@ def _gather(
         for c in range(len(column), points.shape[1]):
             for i in range(size):
                 tile[i, c] = 0
+
+
+@compiled
+def _scaled(raw: float, center: float, factor: float) -> float:
+    scaled = (raw - center) * factor if abs(raw) < np.inf else 0.0
+    return min(max(scaled, -COORDINATE_LIMIT), COORDINATE_LIMIT)
 
 
 @compiled

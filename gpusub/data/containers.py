@@ -54,10 +54,21 @@ def take_arrow(data: Any, rows: Any) -> Any:
     if isinstance(data, pa.Table | pa.RecordBatch):
         columns = [take_arrow(column, rows) for column in data.columns]
         return type(data).from_arrays(columns, schema=data.schema)
+    if isinstance(data, pa.ChunkedArray) and data.num_chunks > 1 and (np.diff(rows) > 0).all():
+        # Arrow would join the chunks first.
+        own = rows_by_partition(rows, np.array([len(chunk) for chunk in data.chunks]))
+        return pa.chunked_array(list(map(take_arrow, data.chunks, own)), data.type)
     plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
     if data.type in list(plain):
         return data.cast(plain[data.type]).take(rows).cast(data.type)
     return data.take(rows)
+
+
+def rows_by_partition(rows: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
+    """Turn ascending positions into positions within consecutive parts of these lengths."""
+    starts = np.cumsum(lengths) - lengths
+    parts = np.split(rows, np.searchsorted(rows, starts[1:]))
+    return [own - start for own, start in zip(parts, starts, strict=True)]
 
 
 def joined(parts: list[Any]) -> Any:

@@ -59,8 +59,9 @@ def _main_directions(
     xp = kernels.xp
     offsets = blocks.sizes[which, None] * np.arange(_DIRECTION_SAMPLE) // _DIRECTION_SAMPLE
     scale = scales[xp.asarray(blocks.metric[which])][:, None, :]
-    sample = points[order[xp.asarray(blocks.bounds[which, None] + offsets)]]
-    sample -= sample.mean(axis=1, keepdims=True)
+    sample = points.take(order[xp.asarray(blocks.bounds[which, None] + offsets)], axis=0)
+    # A product is several times quicker than NumPy's mean over a middle axis.
+    sample -= xp.full((1, _DIRECTION_SAMPLE), 1 / _DIRECTION_SAMPLE, points.dtype) @ sample
     sample *= scale
     direction = sample[:, :1] - sample[:, -1:] + np.float32(1e-3)
     for _ in range(_POWER_STEPS):

@@ -50,7 +50,7 @@ class TableFile:
         stored = take_arrow(self.stored, indices)
         if as_text or self.parsed is self.stored:
             return stored
-        pairs = zip(stored.columns, self.parsed.take(indices).columns, strict=True)
+        pairs = zip(stored.columns, take_arrow(self.parsed, indices).columns, strict=True)
         columns = [_faithful(pc.utf8_trim_whitespace(text), parsed) for text, parsed in pairs]
         return pa.table(columns, names=stored.column_names)
 

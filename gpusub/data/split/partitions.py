@@ -10,9 +10,8 @@ import dask
 import numpy as np
 import pyarrow as pa
 
-from gpusub.data.containers import is_a, joined, take_rows
+from gpusub.data.containers import is_a, joined, rows_by_partition, take_rows
 from gpusub.errors import InputError
-from gpusub.kernels.interface import bounds_of
 
 # A pass is sent in waves, which gives progress something to count and bounds what it returns.
 _MOST_WAVES = 16
@@ -128,16 +127,6 @@ class Partitions:
             with suppress(OSError, pa.ArrowException, TypeError):
                 for file in dataset.dataset(path, schema=pa.schema([])).files:
                     check_readable(file)
-
-
-def rows_by_partition(rows: np.ndarray, lengths: np.ndarray) -> list[np.ndarray]:
-    starts = bounds_of(lengths)[:-1]
-    return [
-        own - start
-        for own, start in zip(
-            np.split(rows, np.searchsorted(rows, starts[1:])), starts, strict=True
-        )
-    ]
 
 
 def _take(part: Any, rows: np.ndarray) -> tuple[int, Any]:

@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gpusub.data.containers import is_a, is_partitioned
+from gpusub.data.containers import is_a, is_partitioned, rows_by_partition
 from gpusub.data.features import Features
 from gpusub.data.split.encoding import Encoder, classes_in, levels_in, united_levels, united_target
-from gpusub.data.split.partitions import Partitions, rows_by_partition
+from gpusub.data.split.partitions import Partitions
 from gpusub.data.table import Result, Table
 from gpusub.data.targets import TargetKind
 from gpusub.errors import InputError

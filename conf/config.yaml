@@ -2,9 +2,10 @@ defaults:
   - checked
   - _self_
   # One choice from a group replaces the list of that group below.
-  - data: null
-  - selector: null
-  - learner: null
+  # An option such as data.n_rows=1000 applies to the choice, or else to all that are listed.
+  - data: listed
+  - selector: listed
+  - learner: listed
   - experiment: null
 
 name: comparison

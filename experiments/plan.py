@@ -147,17 +147,20 @@ def _try_learner(preset: Preset, device: str) -> None:
 def _presets(config: Config, group: str) -> list[Preset]:
     """Return the group's one choice on the command line, or else the experiment's list."""
     names = getattr(config, "datasets" if group == "data" else f"{group}s")
-    if (chosen := getattr(config, group)) is not None:
-        hydra_config = HydraConfig.get()
-        overrides = [word.lstrip("+") for word in hydra_config.overrides.task]
-        if any(word.startswith(f"{group}=[") for word in overrides):
-            raise InputError(
-                f"{group} takes one name. Use datasets=, selectors= or learners=[a,b]."
-            )
-        own = [word.removeprefix(f"{group}.") for word in overrides if word.startswith(f"{group}.")]
-        presets = [Preset(hydra_config.runtime.choices[group], chosen, ", ".join(own))]
+    overrides, choice = (
+        HydraConfig.get().overrides.task,
+        HydraConfig.get().runtime.choices.get(group, "listed"),
+    )
+    if any(word.startswith(f"{group}=[") for word in overrides):
+        raise InputError(f"{group} takes one name. Use datasets=, selectors= or learners=[a,b].")
+    own = [word for word in overrides if word.lstrip("+").startswith(f"{group}.")]
+    changed = ", ".join(word.partition(".")[2] for word in own)
+    if choice != "listed":
+        presets = [Preset(choice, getattr(config, group), changed)]
     elif names:
-        presets = [Preset(name, _composed(group, name)) for name in dict.fromkeys(names)]
+        presets = [
+            Preset(name, _composed(group, name, own), changed) for name in dict.fromkeys(names)
+        ]
     else:
         raise InputError("Name an experiment or a data set: experiment=ped_table1, or data=radial.")
     if config.toy and group != "data":
@@ -166,8 +169,8 @@ def _presets(config: Config, group: str) -> list[Preset]:
     return presets
 
 
-def _composed(group: str, name: str) -> Any:
-    return OmegaConf.to_object(hydra.compose(overrides=[f"+{group}={name}"])[group])
+def _composed(group: str, name: str, overrides: list[str]) -> Any:
+    return OmegaConf.to_object(hydra.compose(overrides=[f"+{group}={name}", *overrides])[group])
 
 
 def _sizes(config: Config, selector: Preset, data: Preset) -> list[tuple[Any, str]]:

@@ -1,7 +1,7 @@
 """The structured configs that check everything in `conf/` and on the command line."""
 
 import inspect
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
@@ -49,11 +49,23 @@ def register() -> None:
     store.store("checked", Config)
     store.store("simulated", Simulated, group="options")
     store.store("stored", Stored, group="options")
+    use = {"n": None, "sees_labels": True, "use_weights": False}
     for name in _SELECTORS:
-        use = {"n": None, "sees_labels": True, "use_weights": False}
         store.store(name, _options_of(name) | use, group="options")
     for name in _MODELS:
         store.store(name, _options_of(name) | {"only_with": None}, group="options")
+
+    # Hydra checks a sweep's options before it makes any choice, so "listed" must know them all.
+    simulator_options = dict.fromkeys(["single_share", "covariates", "dtype"])
+    known: dict[str, dict[str, Any]] = {
+        "data": asdict(Simulated()) | asdict(Stored()) | {"options": simulator_options},
+        "selector": {k: None for name in _SELECTORS for k in _options_of(name) | use},
+        "learner": dict.fromkeys(["n_trees", "C", "gamma", "only_with"])
+        | {key: None for name in _MODELS for key in _options_of(name)},
+    }
+    known["data"]["generator"] = None
+    for group, options in known.items():
+        store.store("listed", options, group=group)
 
 
 def _options_of(name: str) -> dict[str, Any]:

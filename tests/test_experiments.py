@@ -168,6 +168,14 @@ def test_a_multirun_joins_its_jobs(tmp_path, launcher):
     assert list(pd.read_parquet(tmp_path / "results.parquet").seed) == [0, 0, 1, 1]
 
 
+@pytest.mark.parametrize("choice", ["-m data=radial,twonorm", "datasets=[radial,twonorm]"])
+def test_an_option_applies_to_every_swept_or_listed_choice(run, choice):
+    results = run(
+        *choice.split(), "data.n_rows=700", "selector=uniform", "learner=logit", "n=50", "repeats=1"
+    )
+    assert list(results.data) == ["radial", "twonorm"] and list(results.n_rows) == [700, 700]
+
+
 def test_a_sweep_never_pools_different_configs(run, tmp_path, data_folder):
     path = f"data.path={data_folder / 'bank.parquet'}"
     run(

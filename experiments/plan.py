@@ -177,7 +177,7 @@ def _sizes(config: Config, selector: Preset, data: Preset) -> list[tuple[Any, st
     n_rows, most = data.options.train_rows, config.most_n or np.inf
     if selector.options["_target_"] is None:
         return [(None, "all")] if n_rows <= most else []
-    given, sizes = selector.options["n"] or config.n, {}
+    given, sizes = selector.options["n"] or config.n, dict[int, tuple[Any, str]]()
     for size in given if isinstance(given, list) else [given]:
         size = _parsed(size)
         name = f"{100 * size:g}%" if isinstance(size, float) else str(size)
@@ -189,8 +189,8 @@ def _sizes(config: Config, selector: Preset, data: Preset) -> list[tuple[Any, st
         if count > n_rows:
             raise InputError(f"n={name} is more than the {n_rows:,} training rows of {data.name}.")
         if count <= most:
-            sizes[name] = size
-    return [(size, name) for name, size in sizes.items()]
+            sizes.setdefault(count, (size, name))
+    return list(sizes.values())
 
 
 def _parsed(size: Any) -> int | float:

@@ -41,7 +41,7 @@ def start_up(bench: Bench) -> None:
                 options = f"--target label -n 1% -q --device {bench.device}".split()
                 words = ["gpusub", "select", source, *options, "-o", Path(folder, "out.parquet")]
                 inside, _ = bench.timed(partial(_read_and_select, bench, source))
-                whole, _ = bench.timed(partial(_run, words), warm_up=False)
+                whole = float(np.median([_run(words) for _ in range(1 if bench.toy else 5)]))
                 row(f"{size:,} x 20, {source.suffix[1:]}", inside, whole, whole - inside)
 
         print()

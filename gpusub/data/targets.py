@@ -16,6 +16,7 @@ from gpusub.kernels import Array, Kernels
 MAX_CLASSES = 1_000
 # Integer labels within this range are counted, which is far quicker than sorting them.
 _COUNTABLE_RANGE = 1 << 20
+_SAMPLED_LABELS = 50_000
 
 TargetKind = Literal["classes", "numbers", "either"]
 
@@ -108,8 +109,8 @@ def _refuse_missing(column: Column, values: Array, kernels: Kernels) -> None:
 def refuse_many_classes(count: int) -> None:
     if count > MAX_CLASSES:
         raise InputError(
-            f"The target has {count:,} distinct values, and the limit is {MAX_CLASSES:,} classes. "
-            "If it is a measurement, cut it into classes first."
+            f"The target has {count:,} or more distinct values, and the limit is {MAX_CLASSES:,} "
+            "classes. If it is a measurement, cut it into classes first."
         )
 
 
@@ -122,6 +123,7 @@ def _labels_from_numbers(values: Array, kernels: Kernels) -> Labels:
         )
     low, high = int(values.min()), int(values.max())
     if max(-low, high) > _COUNTABLE_RANGE:
+        refuse_many_classes(len(xp.unique(values[:: len(values) // _SAMPLED_LABELS + 1])))
         classes = xp.unique(values)
         refuse_many_classes(len(classes))
         codes = xp.searchsorted(classes, values).astype(np.int32)

@@ -176,7 +176,7 @@ def _radius_holding(distances: np.ndarray, size: int, count: int, guess: float) 
             low = radius
         else:
             high = radius
-            if inside <= 2 * count + 16:
+            if inside <= 2 * count + 4:
                 break
         guess = 2 * low + 1e-3 if high == np.inf else (low + high) / 2
     return high

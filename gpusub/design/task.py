@@ -9,6 +9,7 @@ from gpusub.design.criteria import Criterion
 from gpusub.errors import InputError
 from gpusub.kernels import Array
 from gpusub.models.information import TableInformation
+from gpusub.sampling.draws import draw_rows
 from gpusub.sampling.extremes import highest
 
 SINGULAR = (
@@ -59,7 +60,7 @@ class Task:
         """Return random rows and weights that estimate every parameter, adding rows as needed."""
         n_rows, count = len(self.information), int(np.ceil(self.total))
         while True:
-            rows = np.sort(rng.choice(n_rows, min(count, n_rows), replace=False))
+            rows = draw_rows(n_rows, min(count, n_rows), rng)
             caps = self.at_rows(self.caps, rows)
             if caps.sum() >= self.total or count >= n_rows:
                 break

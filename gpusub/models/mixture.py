@@ -15,6 +15,7 @@ from gpusub.models.objective import Objective, Point
 from gpusub.models.optimisers import damped_newton, trust_region
 from gpusub.models.search import Search
 from gpusub.parameters import generator_from, one_of, whole_number
+from gpusub.sampling.draws import draw_rows
 
 _SEARCH_ROWS = 20_000
 _POLISHED = 3
@@ -132,7 +133,7 @@ class MixtureOfExperts(LikelihoodModel):
 
         searched, weighted = objective, xp.flatnonzero(objective.weights)
         if len(weighted) > _SEARCH_ROWS:
-            some = np.sort(rng.choice(len(weighted), _SEARCH_ROWS, replace=False))
+            some = draw_rows(len(weighted), _SEARCH_ROWS, rng)
             searched = objective.on(weighted[xp.asarray(some)])
         search = Search(searched, self.max_moves, self.max_iter, rng)
         found = sorted(map(search.chain, starts), key=lambda point: point.loss)

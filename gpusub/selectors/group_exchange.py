@@ -122,9 +122,10 @@ class GroupExchange(Selector):
             taken = np.union1d(taken, rounded.rows)
 
         notes = self._notes(model, rounds, rounded.efficiency)
-        last = task.information.of_rows(rounded.rows).total(np.ones(len(rounded.rows)))
-        if has_pilot and _ridge_dominates(model, task.prior + last):
-            notes.append(_RIDGE_NOTE)
+        if has_pilot:
+            last = task.information.of_rows(rounded.rows).total(np.ones(len(rounded.rows)))
+            if _ridge_dominates(model, task.prior + last):
+                notes.append(_RIDGE_NOTE)
         table = candidates.reader.table
         on_host = table.subset(taken, kernels_for("cpu"))
         positions = [np.sort(table.positions_of(rows)) for rows in rounds]

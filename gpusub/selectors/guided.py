@@ -18,6 +18,7 @@ from gpusub.guidance.teacher import Teacher, Verdicts
 from gpusub.parameters import number_within, whole_number
 from gpusub.printing import printable
 from gpusub.results.subdata import Choice
+from gpusub.sampling.draws import draw_rows
 from gpusub.sampling.thinning import thinned_with_classes
 from gpusub.selectors.base import Run, Selector
 from gpusub.trees.growers import grower_name
@@ -156,5 +157,5 @@ _CAVEAT = "The rows were chosen by their labels: they serve prediction, not infe
 def _held_out(labels: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
     """Set aside rows to compare the courses on, but none of a small class."""
     count = min(_MOST_HELD_OUT, (len(labels) - n) // 5)
-    rows = np.sort(rng.choice(len(labels), count, replace=False))
+    rows = draw_rows(len(labels), count, rng)
     return rows[np.bincount(labels)[labels[rows]] >= _SMALL_CLASS]

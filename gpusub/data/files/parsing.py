@@ -152,8 +152,8 @@ def _booleans(name: str, text: pa.Array, options: TextOptions) -> pa.Array | Non
 
 def _refuse_nearly_typed(name: str, words: pa.Array, rows: pa.Array) -> None:
     for kind, pattern in (("dates", LIKE_A_DATE), ("numbers", _LIKE_A_NUMBER)):
-        fits = pc.match_substring_regex(words, pattern).take(rows)
         spellings = pc.match_substring_regex(words, pattern)
+        fits = spellings.take(rows)
         of_spellings = pc.mean(spellings).as_py() if len(words) > _MANY_SPELLINGS else 0
         if (pc.mean(fits).as_py() or 0) < 0.5 and (of_spellings or 0) < 0.8:
             continue

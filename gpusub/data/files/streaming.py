@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from gpusub.data.columns import is_categorical
 from gpusub.data.files.parquet_pieces import Piece
+from gpusub.data.files.reading import naming_errors
 from gpusub.data.files.roles import Roles
 from gpusub.data.split.partitions import Partitions
-from gpusub.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,8 @@ class StreamedFile:
         categorical: Sequence[str],
     ) -> "StreamedFile":
         schema, lengths = pieces[0].schema, np.array([piece.n_rows for piece in pieces])
-        try:
+        with naming_errors(path):
             roles = Roles.of_schema(schema, int(lengths.sum()), target, drop, categorical)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
         as_text = [schema.names[index] for index in roles.categorical]
 
         def partitions(columns: Sequence[int], as_text: list[str]) -> Partitions:

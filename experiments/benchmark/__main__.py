@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import gpusub
-from experiments.benchmark import group_exchange, interfaces, ped, scaling, shapes
+from experiments.benchmark import floors, group_exchange, interfaces, ped, scaling, shapes
 from experiments.benchmark.harness import Bench
 
 SUITES = {
@@ -25,6 +25,7 @@ SUITES = {
     "methods": shapes.methods_against_one_pass,
     "growth": shapes.ten_times_the_rows,
     "fits": shapes.fits_against_scikit_learn,
+    "kernels": floors.kernels_against_their_floors,
     "interfaces": interfaces.through_each_interface,
     "start-up": interfaces.start_up,
     "dask": scaling.from_parquet,

@@ -69,7 +69,11 @@ def kernels_against_their_floors(bench: Bench) -> None:
     N = bench.rows(1e6 if bench.device == "cpu" else 1e7)
 
     def seconds_of(work: Callable[[], Any]) -> float:
-        return bench.timed(lambda: (work(), kernels.synchronize()))[0]
+        def to_the_end() -> None:
+            work()
+            kernels.synchronize()
+
+        return bench.timed(to_the_end)[0]
 
     source, target = kernels.xp.ones((2, 25 * N))
     bandwidth = 2 * source.nbytes / seconds_of(partial(kernels.xp.copyto, target, source))

@@ -1,6 +1,7 @@
 """The command, on files as users save them."""
 
 import bz2
+import csv
 import datetime
 import gzip
 import sys
@@ -63,6 +64,13 @@ SAME_TABLE = {
     "thousands": (FRAME.to_csv(index=False, float_format="{:,.2f}".format),),
     "byte-order mark and CRLF": ("\ufeff" + CLEAN.replace("\n", "\r\n"),),
     "blank rows": (f"\n{HEADER}\n\n,,,,\n{BODY},,,,\n\n",),
+    "lines of spaces": (f" \n{HEADER}\n  \n{BODY}\t \n ",),
+    "a last line of spaces": (CLEAN + "  \n",),
+    "mixed line endings": (CLEAN.replace("\n", "\r\n", 100),),
+    "a header of another system": (f"{HEADER}\n" + BODY.replace("\n", "\r\n"),),
+    "carriage returns": (CLEAN.replace("\n", "\r"),),
+    "R's write.table": (FRAME.to_csv(sep="\t", index_label=False, quoting=csv.QUOTE_NONNUMERIC),),
+    "rows that end in a separator": (f"{HEADER}\n" + BODY.replace("\n", ",\n"),),
     "spaces": (CLEAN.replace(",", ", "),),
     "upper-case names": (f"{HEADER.upper()}\n{BODY}",),
     "title": (f"Survey\n\n{CLEAN}",),
@@ -121,6 +129,18 @@ def test_values_come_out_intact(run, output):
     assert all((written[name] == value).all() for name, value in extra.items())
 
 
+def test_tidying_the_lines_leaves_quoted_cells_alone(run):
+    note = 'two\r\n  \n"lines"\n'
+    content = FRAME.assign(note=note).to_csv(index=False)
+    assert run("in.csv", content=content[:-1] + "\r\n \n", output="out.csv")[0] == 0
+    assert set(pd.read_csv("out.csv")["note"]) == {note}
+
+
+def test_a_line_of_spaces_deep_in_a_file_loses_no_row(tmp_path):
+    (tmp_path / "in.csv").write_text(CLEAN + BODY * 99 + " \n" + BODY.replace("\n", "\r\n"))
+    assert read_file(tmp_path / "in.csv", "label").target.to_pylist() == [*FRAME.label] * 101
+
+
 def test_codes_that_look_like_numbers_or_dates_stay_as_they_are(run):
     extra = {"phone": "+44123450001", "id": "4E3", "version": "1.10", "rate": "50%", "at": "10:30"}
     content = FRAME.assign(**extra, label=["01", "1", "NA"] * 100).to_csv(index=False)
@@ -147,7 +167,8 @@ REFUSED = {
     "such as '¥0'": with_sizes([f"¥{i}" for i in range(300)]),
     "holds '<0.1'": with_sizes([i if i % 3 == 0 else "<0.1" for i in range(300)]),
     "no one spelling": with_sizes(["50%", "0.5"] * 150),
-    "mixed line endings": (CLEAN + "1,1,Nice,2024-03-01,no\r\n",),
+    "4 names for 5 columns": (f"{HEADER.replace('town,', '')}\n{BODY}",),
+    "--skip-rows 1": (FRAME.to_csv(index_label=False), "--target", "-1"),
     "if it is a class": (FRAME.assign(label=["EU", "NA"] * 150).to_csv(index=False),),
     "Did you mean 'label'": (CLEAN, "--target", "lable"),
     "data row 30,001 holds '12 cm'": (CLEAN + BODY * 99 + "12 cm,1,Nice,2024-03-01,no\n",),
@@ -155,6 +176,8 @@ REFUSED = {
     "--encoding": (CLEAN.encode("cp1252"),),
     "--date-format": ("day,label\n" + "01/02/2024,a\n03/04/2024,b\n" * 30,),
     "--decimal": ("x;label\n" + "1,234;a\n5,678;b\n" * 30,),
+    "Line: 30002": (CLEAN + BODY * 99 + "1,1,Nice,2024-03-01,no,9\n",),
+    "Name its encoding": ((CLEAN + BODY * 99).encode() + BODY.encode("cp1252"),),
     "has 6 fields": (CLEAN + "1,1,Nice,2024-03-01,no,9\n" + BODY,),
     "missing": (CLEAN + "1,1,Nice,2024-03-01,\n",),
     "empty": ("",),

@@ -3,8 +3,10 @@
 import csv
 import glob
 import re
-import shutil
 from collections import Counter
+from contextlib import suppress
+from io import TextIOWrapper
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -26,24 +28,51 @@ def connect() -> Any:
     return connection
 
 
-def read_cells(path: Path, options: TextOptions) -> tuple[pa.Table, int]:
-    """Return every cell as text, and the number of title lines that DuckDB passed over."""
+def read_cells(path: Path, options: TextOptions) -> tuple[pa.Table, list[list[str]]]:
+    """Return every cell as text, and the fields of the lines above that DuckDB passed over."""
     if options.encoding == "utf-8" and path.suffix != ".bz2":
-        return _split(path, options)
+        # Most files need no copy, which would double the time.
+        with suppress(InputError):
+            cells, skipped, _ = _split(path, options)
+            if cells.num_columns > 1 and not skipped:
+                return cells, []
     with TemporaryDirectory() as folder:
         plain = Path(folder, "plain.csv")
-        try:
-            stream = pa.transcoding_input_stream(pa.input_stream(path), options.encoding, "utf-8")
-            with plain.open("wb") as copy:
-                shutil.copyfileobj(stream, copy)
-        except LookupError:
-            raise InputError(f"--encoding {options.encoding} is not a known encoding.") from None
-        except UnicodeError:
-            raise InputError(_OTHER_ENCODING.format(options.encoding)) from None
-        return _split(plain, options)
+        _copy_plainly(path, plain, options.encoding)
+        cells, skipped, separator = _split(plain, options)
+        with plain.open(encoding="utf-8-sig") as lines:
+            above = list(islice(islice(lines, options.skip_rows, None), skipped))
+    if cells.num_columns == 1:
+        _refuse_uneven_lines(cells[0][:50_000].drop_null().to_pylist())
+    if skipped > _MOST_TITLE_LINES:
+        raise InputError(
+            f"Its first {skipped} lines have other numbers of fields than the rest. "
+            f"If they are a title, pass --skip-rows {skipped}."
+        )
+    return cells, [_fields(line, separator) for line in above]
 
 
-def _split(path: Path, options: TextOptions) -> tuple[pa.Table, int]:
+def _copy_plainly(path: Path, copy: Path, encoding: str) -> None:
+    """Write UTF-8 with one line ending and no lines of spaces, leaving quoted cells as they are."""
+    try:
+        with (
+            TextIOWrapper(pa.input_stream(path), encoding, newline="") as lines,
+            copy.open("w", encoding="utf-8", newline="") as plain,
+        ):
+            in_quotes = 0
+            for line in lines:
+                in_quotes ^= line.count('"') % 2
+                if not in_quotes:
+                    line = "\n" if line.isspace() else line.rstrip("\r\n") + "\n"
+                plain.write(line)
+    except LookupError:
+        raise InputError(f"--encoding {encoding} is not a known encoding.") from None
+    except UnicodeError:
+        raise InputError(_OTHER_ENCODING.format(encoding)) from None
+
+
+def _split(path: Path, options: TextOptions) -> tuple[pa.Table, int, str]:
+    """Return the cells, the number of lines passed over unasked, and the separator."""
     import duckdb
 
     settings = {"delim": options.separator, "skip": options.skip_rows}
@@ -55,19 +84,16 @@ def _split(path: Path, options: TextOptions) -> tuple[pa.Table, int]:
     values = {"path": glob.escape(str(path.absolute())), **given}
     try:
         with connect() as connection:
-            sniffed = connection.execute(f"SELECT SkipRows FROM sniff_csv({arguments})", values)
-            skipped = sniffed.fetchall()[0][0] - (options.skip_rows or 0)
+            query = f"SELECT SkipRows, Delimiter FROM sniff_csv({arguments})"
+            ((skipped, separator),) = connection.execute(query, values).fetchall()
             cells = pa.table(connection.sql(f"FROM read_csv({arguments})", params=values))
-    except duckdb.Error as error:
+    except (duckdb.Error, OSError) as error:  # a fault deep in the file comes through Arrow
         raise InputError(_explain(str(error))) from None
-    if cells.num_columns == 1:
-        _refuse_uneven_lines(cells[0][:50_000].drop_null().to_pylist())
-    if skipped > _MOST_TITLE_LINES:
-        raise InputError(
-            f"Its first {skipped} lines have other numbers of fields than the rest. "
-            f"If they are a title, pass --skip-rows {skipped}."
-        )
-    return cells, skipped
+    return cells, skipped - (options.skip_rows or 0), separator
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    return next(csv.reader([" ".join(line.splitlines())], delimiter=separator[0]))
 
 
 def _explain(message: str) -> str:
@@ -78,8 +104,7 @@ def _explain(message: str) -> str:
     if "sniffing" in message:
         return (
             "Its lines do not split into equal numbers of fields. Look for a stray quote or "
-            "separator, a line of spaces or mixed line endings, or pass --separator, "
-            "--skip-rows or --encoding."
+            "separator, or pass --separator, --skip-rows or --encoding."
         )
     return " ".join(message.partition("Possible")[0].split())[:300]
 
@@ -87,9 +112,7 @@ def _explain(message: str) -> str:
 def _refuse_uneven_lines(lines: list[str]) -> None:
     """DuckDB reads a file as one column when its lines have unequal numbers of fields."""
     separator = max(",;\t|", key="".join(lines).count)
-    widths = [
-        len(next(csv.reader([line.replace("\n", " ")], delimiter=separator))) for line in lines
-    ]
+    widths = [len(_fields(line, separator)) for line in lines]
     usual = Counter(widths).most_common(1)[0][0] if widths else 1
     for line, width in zip(lines, widths, strict=True):
         if usual > 1 and width != usual:

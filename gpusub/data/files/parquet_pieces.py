@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import parquet
 
+from gpusub.data.files.roles import with_text_at
 from gpusub.errors import InputError
 
 _PIECE_CELLS = 1 << 24
@@ -26,17 +27,7 @@ class Piece:
     def read(self, columns: list[str] | None = None, as_text: Sequence[str] = ()) -> pa.Table:
         with _naming(self.fragment.path):
             table = self.fragment.to_table(self.schema, columns, use_threads=False)
-        return (
-            pa.table(
-                [
-                    c.cast(pa.large_string()) if n in as_text else c
-                    for n, c in zip(table.column_names, table.columns, strict=True)
-                ],
-                names=table.column_names,
-            )
-            if as_text
-            else table
-        )
+        return with_text_at(table, [i for i, n in enumerate(table.column_names) if n in as_text])
 
 
 def pieces_of(path: Path) -> list[Piece]:

@@ -20,7 +20,7 @@ from gpusub.data.files.parsing import (
     parse_target,
     with_decimal_mark,
 )
-from gpusub.data.files.roles import Roles
+from gpusub.data.files.roles import Roles, with_text_at
 from gpusub.errors import InputError
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
@@ -119,11 +119,7 @@ def _read_typed(
 
         table = parquet.ParquetFile(path).read()
     roles = Roles.of_schema(table.schema, len(table), target, drop, categorical)
-    columns = [
-        column.cast(pa.large_string()) if i in roles.categorical else column
-        for i, column in enumerate(table.columns)
-    ]
-    return _applied(roles, pa.table(columns, names=table.column_names), table, table)
+    return _applied(roles, with_text_at(table, roles.categorical), table, table)
 
 
 def _read_text(
@@ -133,20 +129,9 @@ def _read_text(
     categorical: Sequence[str],
     options: TextOptions,
 ) -> TableFile:
-    cells, skipped = read_cells(path, options)
-    cells, titles = name_columns(cells, target, options)
-    if titles is None and skipped:
-        raise InputError(
-            f"Its first lines have other numbers of fields than the rest. "
-            f"Mend them, or pass --skip-rows {skipped} to leave them out. A header needs a name "
-            "for every column, row names too."
-        )
+    cells, titles = name_columns(*read_cells(path, options), target, options)
     roles = Roles.of_schema(cells.schema, len(cells), target, drop, categorical)
-    notes = (
-        [f"Title lines left out: {skipped + titles}."]
-        if titles is not None and skipped + titles
-        else []
-    )
+    notes = [f"Title lines left out: {titles}."] if titles else []
     if cells.column_names[0] == "" and 0 in roles.features:
         roles.features.remove(0)
         notes.append("The unnamed first column was taken for row names, and is not a feature.")

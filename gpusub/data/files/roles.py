@@ -1,6 +1,6 @@
 """Decide which of a file's columns are the target, the features and the categories."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -37,3 +37,12 @@ class Roles:
         left_out = {at, *(find_column(names, key, "--drop") for key in [*drop, *index])}
         features = [column for column in range(len(names)) if column not in left_out]
         return cls(at, features, {find_column(names, key, "--categorical") for key in categorical})
+
+
+def with_text_at(table: pa.Table, positions: Collection[int]) -> pa.Table:
+    """Turn typed columns into text, which makes categories of them."""
+    for index in positions:
+        table = table.set_column(
+            index, table.field(index).name, table[index].cast(pa.large_string())
+        )
+    return table

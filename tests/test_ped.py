@@ -7,7 +7,9 @@ from sklearn.tree import DecisionTreeClassifier
 from experiments.learners import PaperForest
 from gpusub import PED, Uniform, simulators
 from gpusub.data.table import Table
+from gpusub.kernels import kernels_for
 from gpusub.trees import strata
+from gpusub.trees.growers import Growth, grow_trees
 from gpusub.trees.tree import Tree, forest_of
 from tests import references
 
@@ -45,6 +47,19 @@ def test_the_papers_options_run_on_every_device(device):
     X, y = simulators.threenorm(2000, 2, random_state=0)
     subdata = PED.paper(100, random_state=0, device=device).select(X, y)
     assert len(set(subdata.indices)) == 100 and subdata.weights.sum() == pytest.approx(2000)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_grown_trees_split_by_gini(n_classes):
+    X, y = simulators.waveform(3000, random_state=0)
+    X, y = X.astype(np.float32), y % n_classes
+    table, rng = Table.read(X, y, kernels_for("cpu")), np.random.default_rng(0)
+    samples = [np.arange(2000), np.arange(500, 3000)]
+    for rows, tree in zip(samples, grow_trees(table, [samples], Growth(4), rng), strict=True):
+        oracle = DecisionTreeClassifier(max_depth=4, random_state=0).fit(X[rows], y[rows]).tree_
+        expected = (oracle.impurity * oracle.n_node_samples)[oracle.children_left < 0].sum()
+        counts = strata.node_counts(forest_of([tree]), table, rows)
+        assert strata.total_gini(counts).sum() == pytest.approx(expected)
 
 
 def test_a_cut_tree_is_the_shallower_tree():

@@ -70,7 +70,7 @@ def ped_against_the_baseline(bench: Bench) -> None:
         with warnings.catch_warnings(action="ignore"):
             theirs, _ = bench.timed(partial(baseline_ped, X, y, len(subdata)), warm_up=False)
         ratios[str(shape)] = theirs / ours
-        row(shape, ours, theirs, f"{theirs / ours:.0f}x")
+        row(shape, ours, theirs, f"{theirs / ours:.1f}x")
     if bench.plot:
         figure = Figure(figsize=(8, 4), layout="constrained")
         axes, ranked = figure.subplots(), pd.Series(ratios).sort_values(ascending=False)

@@ -70,8 +70,9 @@ def first_numbers(X: Any, count: int) -> Any:
 
 
 def is_frame(data: Any) -> bool:
-    return (
-        is_a(data, "cudf", "DataFrame")
+    return not isinstance(data, np.ndarray) and (
+        is_a(data, "pandas", "DataFrame")  # asking Narwhals is slow beside a small selection
+        or is_a(data, "cudf", "DataFrame")
         or isinstance(data, pa.RecordBatch)
         or nw.dependencies.is_into_dataframe(data)
     )

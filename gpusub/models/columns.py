@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -104,14 +103,10 @@ class ColumnReader:
         xp, values = self.table.kernels.xp, self.table.values[rows].T
         if not self.table.features.levels:
             return values.astype(np.float64, order="C")
-        result = xp.empty((len(self.sources), values.shape[1]), np.float64)
-        firsts = np.flatnonzero(np.diff(self.sources, prepend=-1)).tolist()
-        for first, stop in pairwise([*firsts, len(self.sources)]):
-            source, codes = values[int(self.sources[first])], self.codes[first:stop, None]
-            is_number = np.isnan(codes[0, 0])
-            result[first:stop] = (
-                source if is_number else source == xp.asarray(codes.astype(values.dtype))
-            )
+        result = values[xp.asarray(self.sources)].astype(np.float64, order="C", copy=False)
+        (dummies,) = np.nonzero(~np.isnan(self.codes))
+        at = xp.asarray(dummies)
+        result[at] = result[at] == xp.asarray(self.codes[dummies, None])
         return result
 
     def map(self, function: Callable[["ColumnReader"], Result]) -> Iterable[Result]:

@@ -60,15 +60,21 @@ def _grow_with_sklearn(
     table: Table, samples: list[np.ndarray], growth: Growth, rng: np.random.Generator
 ) -> list[Tree]:
     from sklearn import config_context
-    from sklearn.tree import DecisionTreeClassifier
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     # Fetched here, since a new thread would not use the caller's GPU and stream.
-    rows = [table.on_host(table.values, sample) for sample in samples]
-    labels = [table.on_host(table.labels.values, sample) for sample in samples]
+    drawn, cuts = (
+        np.concatenate(samples),
+        np.cumsum([len(sample) for sample in samples[:-1]], dtype=int),
+    )
+    rows = np.split(table.on_host(table.values, drawn), cuts)
+    labels = np.split(table.on_host(table.labels.values, drawn), cuts)
     scaling, seeds = table.scaling, rng.integers(_SEEDS, size=len(samples))
+    # On codes 0 and 1 the variance is half the Gini impurity, and scikit-learn finds it sooner.
+    kind = DecisionTreeRegressor if len(table.labels.classes) == 2 else DecisionTreeClassifier
 
     def grow(index: int) -> Tree:
-        grower = DecisionTreeClassifier(
+        grower = kind(
             max_depth=growth.max_depth,
             max_features=growth.max_features,
             min_samples_leaf=growth.min_leaf,

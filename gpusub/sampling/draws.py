@@ -9,15 +9,22 @@ from gpusub.kernels.interface import bounds_of
 def row_uniforms(kernels: Kernels, n_rows: int, rng: np.random.Generator) -> Array:
     """Return one uniform float32 in [0, 1) per row, by hashing its position on the device."""
     xp, salts = kernels.xp, rng.integers(2**32, size=2, dtype=np.uint32)
-    bits = xp.arange(n_rows, dtype=np.uint32)
-    for salt, multiplier in zip(salts, (0x85EBCA6B, 0xC2B2AE35), strict=True):
-        bits += salt
-        bits ^= bits >> np.uint32(16)
-        bits *= np.uint32(multiplier)
-    bits ^= bits >> np.uint32(13)
-    bits *= np.uint32(0x9E3779B1)
-    bits >>= np.uint32(8)
-    return bits.astype(np.float32) * np.float32(2.0**-24)
+    draws, step = xp.empty(n_rows, np.float32), kernels.block_cells
+
+    def fill(start: int) -> None:
+        block = draws[start : start + step]
+        bits = xp.arange(start, start + len(block), dtype=np.uint32)
+        for salt, multiplier in zip(salts, (0x85EBCA6B, 0xC2B2AE35), strict=True):
+            bits += salt
+            bits ^= bits >> np.uint32(16)
+            bits *= np.uint32(multiplier)
+        bits ^= bits >> np.uint32(13)
+        bits *= np.uint32(0x9E3779B1)
+        bits >>= np.uint32(8)
+        block[:] = bits.astype(np.float32) * np.float32(2.0**-24)
+
+    kernels.map_blocks(fill, range(0, n_rows, step))
+    return draws
 
 
 def grouped_order(kernels: Kernels, groups: Array, n_groups: int) -> Array:

@@ -136,6 +136,12 @@ def test_tidying_the_lines_leaves_quoted_cells_alone(run):
     assert set(pd.read_csv("out.csv")["note"]) == {note}
 
 
+def test_an_inch_mark_does_not_mix_the_line_endings(tmp_path):
+    (tmp_path / "in.csv").write_bytes(b'Pipes\r\nsize,label\r\nwide,a\r\n5" bore,b\r\nthin,a\r\n')
+    sizes = read_file(tmp_path / "in.csv", "label").features["size"]
+    assert sizes.to_pylist() == ["wide", '5" bore', "thin"]
+
+
 def test_a_line_of_spaces_deep_in_a_file_loses_no_row(tmp_path):
     (tmp_path / "in.csv").write_text(CLEAN + BODY * 99 + " \n" + BODY.replace("\n", "\r\n"))
     assert read_file(tmp_path / "in.csv", "label").target.to_pylist() == [*FRAME.label] * 101

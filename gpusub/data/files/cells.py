@@ -59,11 +59,14 @@ def _copy_plainly(path: Path, copy: Path, encoding: str) -> None:
             TextIOWrapper(pa.input_stream(path), encoding, newline="") as lines,
             copy.open("w", encoding="utf-8", newline="") as plain,
         ):
-            in_quotes = 0
+            in_quotes, ending = 0, ""
             for line in lines:
                 in_quotes ^= line.count('"') % 2
                 if not in_quotes:
-                    line = "\n" if line.isspace() else line.rstrip("\r\n") + "\n"
+                    # The file's own ending, since a lone inch mark leaves later lines as they are.
+                    text = line.rstrip("\r\n")
+                    ending = ending or line[len(text) :]
+                    line = ending if text.isspace() else text + ending
                 plain.write(line)
     except LookupError:
         raise InputError(f"--encoding {encoding} is not a known encoding.") from None

@@ -103,7 +103,7 @@ def _use_every_kernel(bench: Bench, kernels: Kernels, N: int) -> None:
     PED(max(300, N // 100), device=bench.device, random_state=0).select(*bench.placed(X, y))
     model, X = design_case("mixture", N, bench.device)
     problem = design.Problem(model, *bench.placed(X))
-    problem.objective(np.full(N, 0.5))
+    problem.objective(np.full(N, 0.5))  # the solver itself sums over few rows
     problem.solve(N // 10 if bench.toy else 10_000)
     rng = np.random.default_rng(0)
     leaves, votes = rng.integers(10_000, size=(N // 10, 100)), rng.random((10_000, 2))

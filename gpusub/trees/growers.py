@@ -9,7 +9,7 @@ import numpy as np
 from gpusub.data.scaling import Scaling
 from gpusub.data.table import Table
 from gpusub.kernels.cpu.threads import map_threads
-from gpusub.kernels.interface import COORDINATE_LIMIT
+from gpusub.kernels.interface import COORDINATE_LIMIT, bounds_of
 from gpusub.trees.tree import Tree
 
 _CUML_BINS = 256
@@ -63,10 +63,8 @@ def _grow_with_sklearn(
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     # Fetched here, since a new thread would not use the caller's GPU and stream.
-    drawn, cuts = (
-        np.concatenate(samples),
-        np.cumsum([len(sample) for sample in samples[:-1]], dtype=int),
-    )
+    drawn = np.concatenate(samples)
+    cuts = bounds_of(np.array([len(sample) for sample in samples]))[1:-1]
     rows = np.split(table.on_host(table.values, drawn), cuts)
     labels = np.split(table.on_host(table.labels.values, drawn), cuts)
     scaling, seeds = table.scaling, rng.integers(_SEEDS, size=len(samples))

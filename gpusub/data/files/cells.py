@@ -33,13 +33,14 @@ def read_cells(path: Path, options: TextOptions) -> tuple[pa.Table, list[list[st
     if options.encoding == "utf-8" and path.suffix != ".bz2":
         # Most files need no copy, which would double the time.
         with suppress(InputError):
-            cells, skipped, _ = _split(path, options)
-            if cells.num_columns > 1 and not skipped:
-                return cells, []
+            width, skipped, _ = _sniff(path, options)
+            if width > 1 and not skipped:
+                return _query("FROM read_csv", path, options), []
     with TemporaryDirectory() as folder:
         plain = Path(folder, "plain.csv")
         _copy_plainly(path, plain, options.encoding)
-        cells, skipped, separator = _split(plain, options)
+        _, skipped, separator = _sniff(plain, options)
+        cells = _query("FROM read_csv", plain, options)
         with plain.open(encoding="utf-8-sig") as lines:
             above = list(islice(islice(lines, options.skip_rows, None), skipped))
     if cells.num_columns == 1:
@@ -74,8 +75,15 @@ def _copy_plainly(path: Path, copy: Path, encoding: str) -> None:
         raise InputError(_OTHER_ENCODING.format(encoding)) from None
 
 
-def _split(path: Path, options: TextOptions) -> tuple[pa.Table, int, str]:
-    """Return the cells, the number of lines passed over unasked, and the separator."""
+def _sniff(path: Path, options: TextOptions) -> tuple[int, int, str]:
+    """Return the number of columns, the lines passed over unasked, and the separator."""
+    found = _query("SELECT len(Columns), SkipRows, Delimiter FROM sniff_csv", path, options)
+    width, skipped, separator = (column[0].as_py() for column in found.columns)
+    return width, skipped - (options.skip_rows or 0), separator
+
+
+def _query(head: str, path: Path, options: TextOptions) -> pa.Table:
+    """Finish a query that ends in one of DuckDB's CSV functions, and run it."""
     import duckdb
 
     settings = {"delim": options.separator, "skip": options.skip_rows}
@@ -87,12 +95,9 @@ def _split(path: Path, options: TextOptions) -> tuple[pa.Table, int, str]:
     values = {"path": glob.escape(str(path.absolute())), **given}
     try:
         with connect() as connection:
-            query = f"SELECT SkipRows, Delimiter FROM sniff_csv({arguments})"
-            ((skipped, separator),) = connection.execute(query, values).fetchall()
-            cells = pa.table(connection.sql(f"FROM read_csv({arguments})", params=values))
+            return pa.table(connection.sql(f"{head}({arguments})", params=values))
     except (duckdb.Error, OSError) as error:  # a fault deep in the file comes through Arrow
         raise InputError(_explain(str(error))) from None
-    return cells, skipped - (options.skip_rows or 0), separator
 
 
 def _fields(line: str, separator: str) -> list[str]:

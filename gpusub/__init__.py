@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from gpusub.data.files.reading import read_file as read_file
     from gpusub.errors import DeviceError as DeviceError
     from gpusub.errors import InputError as InputError
-    from gpusub.models.linear import LinearModel as LinearModel
-    from gpusub.models.logit import MultinomialLogit as MultinomialLogit
+    from gpusub.models.glm import GLM as GLM
+    from gpusub.models.glm import LinearModel as LinearModel
+    from gpusub.models.glm import MultinomialLogit as MultinomialLogit
     from gpusub.models.mixture import MixtureOfExperts as MixtureOfExperts
     from gpusub.results.subdata import Subdata as Subdata
     from gpusub.sampling.energy import energy_distance as energy_distance
@@ -32,8 +33,9 @@ _HOMES = {
     "Guided": "selectors.guided",
     "IBOSS": "selectors.iboss",
     "OSMAC": "selectors.osmac",
-    "LinearModel": "models.linear",
-    "MultinomialLogit": "models.logit",
+    "LinearModel": "models.glm",
+    "GLM": "models.glm",
+    "MultinomialLogit": "models.glm",
     "MixtureOfExperts": "models.mixture",
     "PED": "selectors.ped",
     "Subdata": "results.subdata",

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gpusub.data.containers import on_host
 from gpusub.errors import InputError
 
 
@@ -59,7 +60,7 @@ def generator_from(random_state: Any) -> np.random.Generator:
 
 
 def checked_rows(rows: Any, n_rows: int) -> np.ndarray:
-    positions = np.asarray(getattr(rows, "indices", rows))
+    positions = np.asarray(on_host(getattr(rows, "indices", rows)))
     if positions.ndim != 1 or positions.dtype.kind not in "iu" or not len(positions):
         raise InputError("rows must be a non-empty list of whole row positions.")
     if positions.min() < 0 or positions.max() >= n_rows:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 _LONGEST_NAME = 40
+_MOST_LISTED = 8
 
 
 def printable(text: object) -> str:
@@ -14,6 +15,12 @@ def printable(text: object) -> str:
 def short_name(value: object) -> str:
     name = printable(value)
     return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "..."
+
+
+def listed(names: Iterable[object]) -> str:
+    """Quote the first few names."""
+    quoted = [repr(str(name)) for name in names]
+    return ", ".join(quoted[:_MOST_LISTED]) + ", ..." * (len(quoted) > _MOST_LISTED)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -1,5 +1,7 @@
 """Encode one column of any type as numbers."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +29,26 @@ class Column:
     name: str
     values: Array
     levels: pa.Array | None = None
+    is_time: bool = False
+
+
+class DeviceFrame(ABC):
+    """A table whose columns are encoded one at a time, so that the GPU never holds it twice."""
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]: ...
+
+    @property
+    @abstractmethod
+    def needs_float64(self) -> bool:
+        """Whether the columns' types already show that float32 cannot hold them."""
+
+    @abstractmethod
+    def columns(self) -> Iterator[Column]: ...
+
+    def __len__(self) -> int:
+        return self.shape[0]
 
 
 def encode_column(name: str, data: Any) -> Column:
@@ -56,7 +78,7 @@ def encode_column(name: str, data: Any) -> Column:
     if is_categorical(kind):
         return _encode_levels(name, column)
     if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
-        return Column(name, _seconds(column))
+        return Column(name, _seconds(column), is_time=True)
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         return Column(name, column.to_numpy())
     if pa.types.is_boolean(kind) and column.null_count == 0:

@@ -27,6 +27,13 @@ def is_partitioned(data: object) -> bool:
     )
 
 
+def on_host(data: Any) -> Any:
+    """Return a CuPy array as NumPy's, a cuDF table or column as pandas', and others as they are."""
+    if is_a(data, "cudf", "DataFrame", "Series"):
+        return data.to_pandas()
+    return data.get() if is_a(data, "cupy", "ndarray") else data
+
+
 def take_rows(data: Any, rows: np.ndarray, n_rows: int, lengths: Any = None) -> Any:
     """Return the rows at these positions, in the same container with its index and types.
 
@@ -46,7 +53,10 @@ def take_rows(data: Any, rows: np.ndarray, n_rows: int, lengths: Any = None) -> 
         return type(data)(data[row] for row in rows)
     if nw.dependencies.is_into_dataframe(data) or nw.dependencies.is_into_series(data):
         return nw.from_native(data, allow_series=True)[rows].to_native()
-    return data[sys.modules["cupy"].asarray(rows) if is_a(data, "cupy", "ndarray") else rows]
+    if is_a(data, "cupy", "ndarray"):
+        with data.device:
+            return data[sys.modules["cupy"].asarray(rows)]
+    return data[rows]
 
 
 def take_arrow(data: Any, rows: Any) -> Any:

@@ -3,8 +3,7 @@
 import numpy as np
 
 from gpusub.data.levels import FEW_LEVELS, LevelOrder, share_components
-from gpusub.data.scaling import Scaling
-from gpusub.data.table import Table, spread_rows
+from gpusub.data.table import Table
 from gpusub.data.targets import Labels, Response
 from gpusub.kernels.interface import IS_MISSING, NUMBER, TARGET, Array, Coordinates
 
@@ -21,9 +20,9 @@ def coordinates_of(table: Table, levels: LevelOrder) -> Coordinates:
     entries: list[tuple[int, int, float, float]] = []
     lookup: list[np.ndarray] = []
 
-    def add_numbers(column: int, scaling: Scaling, index: int) -> None:
-        entries.append((column, NUMBER, scaling.center[index], 1 / scaling.scale[index]))
-        if scaling.has_missing[index]:
+    def add_numbers(column: int) -> None:
+        entries.append((column, NUMBER, table.scaling.center[column], 1 / table.scaling.scale[column]))
+        if table.scaling.has_missing[column]:
             entries.append((column, IS_MISSING, 0, 1))
 
     def add_codes(column: int, positions: np.ndarray) -> None:
@@ -33,10 +32,10 @@ def coordinates_of(table: Table, levels: LevelOrder) -> Coordinates:
         )
         lookup.append(positions.T.ravel())
 
-    for index in range(table.values.shape[1]):
+    for index in sorted(set(range(table.values.shape[1])) - table.features.keys):
         counts = levels.counts.get(index)
         if counts is None:
-            add_numbers(index, table.scaling, index)
+            add_numbers(index)
         elif len(counts) > FEW_LEVELS and counts.shape[1] > 1:
             add_codes(index, share_components(counts, _SHARE_COORDINATES))
         else:
@@ -44,8 +43,7 @@ def coordinates_of(table: Table, levels: LevelOrder) -> Coordinates:
     if isinstance(table.target, Labels):
         add_codes(TARGET, _equidistant(len(table.target.classes), _MOST_CLASS_COORDINATES))
     elif isinstance(table.target, Response):
-        sample = table.on_host(table.target.values, spread_rows(len(table), 512))
-        add_numbers(TARGET, Scaling.of(sample[:, None]), 0)
+        entries.append((TARGET, NUMBER, table.target.mean, 1 / (table.target.sd or 1)))
 
     column, start, center, inverse_scale = np.array(entries).reshape(-1, 4).T.copy()
     return Coordinates(
@@ -59,9 +57,7 @@ def coordinates_of(table: Table, levels: LevelOrder) -> Coordinates:
 
 def points_of(table: Table, coordinates: Coordinates, rows: Array, dtype: type) -> Array:
     """Return some rows, given on the device, in these coordinates."""
-    target = (
-        table.kernels.xp.zeros(len(rows)) if table.target is None else table.target.values[rows]
-    )
+    target = table.kernels.xp.zeros(len(rows)) if table.target is None else table.y[rows]
     return table.kernels.gather_points(
         table.values, rows, target.astype(np.float64), coordinates, dtype
     )

@@ -1,16 +1,16 @@
 """Encode X, from any container, as one matrix on the device."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 import pyarrow as pa
 
-from gpusub.data.columns import Column, encode_column
+from gpusub.data.columns import Column, DeviceFrame, encode_column
 from gpusub.data.containers import is_a, is_partitioned
-from gpusub.data.cudf_frames import encode_cudf_column
+from gpusub.data.cudf_frames import CudfFrame
 from gpusub.errors import InputError
 from gpusub.kernels import Array, Kernels
 from gpusub.kernels.layout import has_plain_steps
@@ -20,18 +20,25 @@ _LARGEST_EXACT_FLOAT32 = 1 << 24
 
 @dataclass(frozen=True)
 class Features:
-    """A float32 or float64 matrix in any memory order, with NaN for missing numbers.
+    """What the columns of an encoded table are.
 
-    A column that is a key of `levels` holds codes. Only a matrix with such a column is our own
-    copy; any other may be the caller's memory, and is never written.
+    A column that is in `levels` holds codes, and one in `times` holds seconds. The `keys` only
+    identify rows, so no method looks at them. `terms` made the columns from a formula, if any.
     """
 
-    values: Array
     names: list[str]
-    levels: dict[int, pa.Array]
+    levels: dict[int, pa.Array] = field(default_factory=dict)
+    times: frozenset[int] = frozenset()
+    keys: frozenset[int] = frozenset()
+    terms: Any = None
+
+    @property
+    def are_named(self) -> bool:
+        """Whether the names are the caller's, and not those that an array's columns get."""
+        return self.names != [f"x{column}" for column in range(len(self.names))]
 
 
-def read_features(X: Any, kernels: Kernels) -> Features:
+def read_features(X: Any, kernels: Kernels) -> tuple[Features, Array]:
     if is_a(X, "scipy.sparse", "sparray", "spmatrix"):
         raise InputError("X is a sparse matrix, which is not supported. Pass X.toarray().")
     if not is_frame(X):
@@ -45,12 +52,16 @@ def read_features(X: Any, kernels: Kernels) -> Features:
         raise InputError(f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} feature columns.")
     if not is_frame(X) and X.dtype.kind in "biuf":
         names = [f"x{column}" for column in range(X.shape[1])]
-        return Features(_numeric_matrix(on_device(X, kernels), kernels), names, {})
+        return Features(names), _numeric_matrix(on_device(X, kernels), kernels)
     if is_a(X, "pandas", "DataFrame") and {*X.dtypes} in ({np.dtype("f4")}, {np.dtype("f8")}):
         # pandas usually holds such a frame as one matrix already.
         matrix = _numeric_matrix(on_device(X.to_numpy(), kernels), kernels)
-        return Features(matrix, [str(name) for name in X.columns], {})
-    return _stack(columns_of(X), kernels)
+        return Features([str(name) for name in X.columns]), matrix
+    if is_a(X, "cudf", "DataFrame"):
+        X = CudfFrame(X)
+    if isinstance(X, DeviceFrame):
+        return _stack(([column] for column in X.columns()), X.shape, X.needs_float64, kernels)
+    return _stack([list(columns_of(X))], X.shape, False, kernels)
 
 
 def first_numbers(X: Any, count: int) -> Any:
@@ -73,18 +84,22 @@ def is_frame(data: Any) -> bool:
     return not isinstance(data, np.ndarray) and (
         is_a(data, "pandas", "DataFrame")  # asking Narwhals is slow beside a small selection
         or is_a(data, "cudf", "DataFrame")
-        or isinstance(data, pa.RecordBatch)
+        or isinstance(data, pa.RecordBatch | DeviceFrame)
         or nw.dependencies.is_into_dataframe(data)
     )
 
 
-def as_array(data: Any) -> Array:
+def refuse_partitioned(data: Any) -> None:
     if is_partitioned(data):
         raise InputError(
-            "This method does not scale out to Dask data or a streamed file. Guided, "
+            "This method does not scale out to Dask data or a streamed file. Guided, OSMAC, "
             "GroupExchange, Uniform and PED with its default sampling do, when both X and y are "
             "Dask's. If the data fits in memory, pass data.compute()."
         )
+
+
+def as_array(data: Any) -> Array:
+    refuse_partitioned(data)
     if is_a(data, "cupy", "ndarray"):
         return data
     if is_a(data, "polars", "LazyFrame"):
@@ -100,26 +115,28 @@ def as_array(data: Any) -> Array:
     return np.asarray(data, object) if is_mixed_list else array
 
 
-def columns_of(table: Any) -> list[Column]:
+def columns_of(table: Any) -> Iterator[Column]:
     if is_a(table, "cudf", "DataFrame"):
-        return [encode_cudf_column(str(name), table[name]) for name in table.columns]
+        table = CudfFrame(table)
+    if isinstance(table, DeviceFrame):
+        return table.columns()
     if is_a(table, "pandas", "DataFrame"):
-        return [encode_column(str(name), series) for name, series in table.items()]
+        return (encode_column(str(name), series) for name, series in table.items())
     if is_frame(table):
         arrow = pa.table(table)
-        return [encode_column(*pair) for pair in zip(arrow.schema.names, arrow, strict=True)]
-    return [encode_column(f"x{index}", column) for index, column in enumerate(table.T)]
+        return (encode_column(*pair) for pair in zip(arrow.schema.names, arrow, strict=True))
+    return (encode_column(f"x{index}", column) for index, column in enumerate(table.T))
 
 
 def on_device(array: Array, kernels: Kernels) -> Array:
     if isinstance(array, np.ndarray):
         array = array.astype(array.dtype.newbyteorder("="), copy=False)
-        return kernels.xp.asarray(array.astype(np.float64) if array.itemsize > 8 else array)
-    return array.get() if kernels.xp is np else array
+        array = array.astype(np.float64) if array.itemsize > 8 else array
+    return kernels.to_device(array)
 
 
 def map_columns(
-    kernels: Kernels, function: Callable[[int], Any], columns: list[int], n_rows: int
+    kernels: Kernels, function: Callable[[Any], Any], columns: list[Any], n_rows: int
 ) -> list[Any]:
     """Work on several columns at once, if they are long enough to repay the threads."""
     is_long = n_rows > kernels.block_cells // 8
@@ -132,17 +149,29 @@ def _numeric_matrix(matrix: Array, kernels: Kernels) -> Array:
     return matrix if has_plain_steps(matrix) else kernels.xp.ascontiguousarray(matrix)
 
 
-def _stack(columns: list[Column], kernels: Kernels) -> Features:
-    narrow = all(_fits_float32(column.values) for column in columns)
-    shape = len(columns[0].values), len(columns)
-    values = kernels.xp.empty(shape, np.float32 if narrow else np.float64, order="F")
+def _stack(
+    batches: Iterable[list[Column]], shape: tuple[int, int], is_wide: bool, kernels: Kernels
+) -> tuple[Features, Array]:
+    """Copy the columns into one matrix, a batch at a time. It is float32 if that holds them."""
+    values, names, levels, times = None, list[str](), dict[int, pa.Array](), set[int]()
 
-    def copy(index: int) -> None:
-        values[:, index] = on_device(columns[index].values, kernels)
+    def copy(entry: tuple[int, Column]) -> None:
+        assert values is not None
+        values[:, entry[0]] = on_device(entry[1].values, kernels)
 
-    map_columns(kernels, copy, list(range(len(columns))), len(values))
-    levels = {i: column.levels for i, column in enumerate(columns) if column.levels is not None}
-    return Features(values, [column.name for column in columns], levels)
+    for batch in batches:
+        is_wide = is_wide or not all(_fits_float32(column.values) for column in batch)
+        dtype = np.float64 if is_wide else np.float32
+        if values is None:
+            values = kernels.xp.empty(shape, dtype, order="F")
+        with np.errstate(invalid="ignore"):  # columns yet to be written hold anything
+            values = values.astype(dtype, order="F", copy=False)
+        entries = list(enumerate(batch, len(names)))
+        map_columns(kernels, copy, entries, shape[0])
+        names += [column.name for column in batch]
+        levels |= {index: column.levels for index, column in entries if column.levels is not None}
+        times |= {index for index, column in entries if column.is_time}
+    return Features(names, levels, frozenset(times)), values
 
 
 def _fits_float32(array: Array) -> bool:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+SCALING_ROWS = 512
+
 
 @dataclass(frozen=True)
 class Scaling:

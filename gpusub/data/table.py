@@ -1,55 +1,67 @@
-"""The encoded table that every method works on."""
+"""What every method may ask of its data, and the form of it that lies in memory."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from gpusub.data.containers import is_a, is_partitioned
+from gpusub.data.draws import row_uniforms, spread_rows
 from gpusub.data.features import Features, map_columns, read_features
-from gpusub.data.scaling import Scaling
-from gpusub.data.targets import Labels, Response, TargetKind, check_same_index, read_target
+from gpusub.data.scaling import SCALING_ROWS, Scaling
+from gpusub.data.target_reading import check_same_index, read_target
+from gpusub.data.targets import Labels, Target, Task
 from gpusub.errors import InputError
 from gpusub.kernels import Array, Kernels
 
-_SCALING_ROWS = 512
-
-
 Result = TypeVar("Result")
+Probability = float | Callable[["Table"], Array]
+"""One probability for all rows, or a function that gives one for each row of a partition."""
 
 
-@dataclass(frozen=True)
-class Table:
-    """Rows on one device. If they came from a larger table, `positions` says from where.
-
-    `map` and `pieces` are the passes that a `SplitTable` makes a partition at a time.
-    """
+class Rows(ABC):
+    """All N rows, as one partition or many. A pass over them is a `map`, then a small sum."""
 
     kernels: Kernels
     features: Features
-    target: Labels | Response | None
-    positions: np.ndarray | None = None
+    target: Target | None
 
-    is_split: ClassVar[bool] = False
+    @abstractmethod
+    def __len__(self) -> int: ...
 
-    @classmethod
-    def read(cls, X: Any, y: Any, kernels: Kernels, kind: TargetKind = "either") -> "Table":
-        """Validate and encode the caller's data, and move it to the kernels' device."""
-        features = read_features(X, kernels)
-        if y is None:
-            return cls(kernels, features, None)
-        target = read_target(y, len(features.values), kind, kernels)
-        check_same_index(X, y)
-        return cls(kernels, features, target)
+    @abstractmethod
+    def map(self, function: Callable[["Table"], Result]) -> Iterable[Result]:
+        """Return the function's result for each partition."""
 
-    def __len__(self) -> int:
-        return len(self.values)
+    @abstractmethod
+    def pieces(self, choose: Callable[["Table", int], Array]) -> Iterable["Table"]:
+        """Copy out the rows `choose(partition, its number)` of each partition."""
 
-    @property
-    def values(self) -> Array:
-        return self.features.values
+    @abstractmethod
+    def sample(self, probability: Probability, rng: np.random.Generator) -> "Table":
+        """Return rows in memory, each with at least this probability: all, if they are here."""
+
+    @abstractmethod
+    def take(self, positions: np.ndarray) -> "Table":
+        """Copy out the rows at ascending positions."""
+
+    @abstractmethod
+    def including(self, positions: np.ndarray) -> tuple["Table", np.ndarray]:
+        """Return rows in memory that include these, and where in them these lie."""
+
+    @abstractmethod
+    def glimpse(self) -> "Table":
+        """Return rows that cost no pass, to judge what the columns are like."""
+
+    @abstractmethod
+    def recode(self, codes: dict[int, np.ndarray]) -> None:
+        """From now on, read level c of each given column as `codes[column][c]`."""
+
+    @abstractmethod
+    def described_by(self, features: Features) -> Self:
+        """Return the same rows under another description of their columns."""
 
     @property
     def labels(self) -> Labels:
@@ -59,59 +71,41 @@ class Table:
 
     @property
     def lengths(self) -> np.ndarray | None:
-        """The rows in each partition, if there are any and a pass has counted them."""
+        """The rows in each of Dask's partitions, once a pass has counted them."""
         return None
 
     @property
     def notes(self) -> list[str]:
-        """What a summary should say about how the table was read."""
+        """What a summary should say about how the rows were read."""
         return []
 
-    @cached_property
-    def scaling(self) -> Scaling:
-        return Scaling.of(self.host_rows(spread_rows(len(self), _SCALING_ROWS)))
 
-    def map(self, function: Callable[["Table"], Result]) -> Iterable[Result]:
-        """Return the function's result for each partition."""
-        return [function(self)]
+@dataclass(frozen=True, eq=False)
+class Table(Rows):
+    """`values` is rows by columns, and `y` holds class codes or numbers, if there is a target.
 
-    def pieces(self, choose: Callable[["Table", int], np.ndarray]) -> Iterable["Table"]:
-        """Copy out the rows `choose(partition, its number)` of each partition."""
-        return [self.subset(choose(self, 0))]
+    The matrix is float32 or float64 in any memory order, with NaN for a missing number. Only a
+    matrix with a categorical column is our own copy; any other may be the caller's memory, and is
+    never written. If the rows came from a larger table, `positions` says from where, and `features`
+    and `target` still describe that whole table.
+    """
 
-    def recoded(self, codes: dict[int, np.ndarray]) -> "Table":
-        """Replace code c of each given column by `codes[column][c]`, in place."""
+    kernels: Kernels
+    features: Features
+    target: Target | None
+    values: Array
+    y: Array
+    positions: np.ndarray | None = None
 
-        def recode(column: int) -> None:
-            new = self.kernels.xp.asarray(codes[column].astype(self.values.dtype))
-            self.values[:, column] = new.take(self.values[:, column].astype(np.int64))
-
-        self.map_columns(recode, list(codes))
-        return self
-
-    def map_columns(self, function: Callable[[int], Result], columns: list[int]) -> list[Result]:
-        return map_columns(self.kernels, function, columns, len(self))
-
-    def subset(self, rows: np.ndarray, kernels: Kernels | None = None) -> "Table":
-        """Copy some rows, with all the classes and levels, to a table on any device."""
-        kernels, at = kernels or self.kernels, self.kernels.xp.asarray(rows)
-
-        def moved(array: Array) -> Array:
-            own = array[at]
-            return own if kernels is self.kernels else kernels.xp.asarray(self.kernels.to_host(own))
-
-        target = self.target and moved(self.target.values)
-        return self.holding(kernels, moved(self.values), target, self.positions_of(rows))
-
-    def holding(
-        self, kernels: Kernels, values: Array, y: Array | None, positions: np.ndarray | None
-    ) -> "Table":
-        """Return a table of other rows, with these columns, levels and classes."""
-        target = self.target and replace(self.target, values=y)
-        if isinstance(target, Labels):
-            counts = np.bincount(kernels.to_host(y), minlength=len(target.classes))
-            target = replace(target, counts=counts)
-        return Table(kernels, replace(self.features, values=values), target, positions)
+    @classmethod
+    def read(cls, X: Any, y: Any, kernels: Kernels, task: Task = "auto") -> "Table":
+        """Validate and encode the caller's data, and move it to the kernels' device."""
+        features, values = read_features(X, kernels)
+        if y is None:
+            return cls(kernels, features, None, values, None)
+        target, y_values = read_target(y, len(values), task, kernels)
+        check_same_index(X, y)
+        return cls(kernels, features, target, values, y_values)
 
     @staticmethod
     def join(pieces: Iterable["Table"]) -> "Table":
@@ -120,17 +114,69 @@ class Table:
         if not others:
             return first
         xp = first.kernels.xp
-        y = first.target and xp.concatenate([t.target.values for t in tables if t.target])
-        positions = np.concatenate([t.positions for t in tables if t.positions is not None])
-        return first.holding(
-            first.kernels, xp.concatenate([t.values for t in tables]), y, positions
+        return replace(
+            first,
+            values=xp.concatenate([table.values for table in tables]),
+            y=None if first.y is None else xp.concatenate([table.y for table in tables]),
+            positions=np.concatenate([t.positions for t in tables if t.positions is not None]),
         )
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def map(self, function: Callable[["Table"], Result]) -> Iterable[Result]:
+        return [function(self)]
+
+    def pieces(self, choose: Callable[["Table", int], Array]) -> Iterable["Table"]:
+        return [self.take(choose(self, 0))]
+
+    def sample(self, probability: Probability, rng: np.random.Generator) -> "Table":
+        return self
+
+    def take(self, positions: Array, kernels: Kernels | None = None) -> "Table":
+        """Copy out rows, given on the host or the device in any order, to a table on any device."""
+        kernels, at = kernels or self.kernels, self.kernels.xp.asarray(positions)
+        y = None if self.y is None else kernels.to_device(self.y[at])
+        origins = self.positions_of(self.kernels.to_host(positions))
+        return Table(
+            kernels, self.features, self.target, kernels.to_device(self.values[at]), y, origins
+        )
+
+    def including(self, positions: np.ndarray) -> tuple["Table", np.ndarray]:
+        return self, positions
+
+    def glimpse(self) -> "Table":
+        return self
+
+    def recode(self, codes: dict[int, np.ndarray]) -> None:
+        def recode_column(column: int) -> None:
+            new = self.kernels.xp.asarray(codes[column].astype(self.values.dtype))
+            self.values[:, column] = new.take(self.values[:, column].astype(np.int64))
+
+        map_columns(self.kernels, recode_column, list(codes), len(self))
+        for outdated in ("summary_rows", "scaling"):
+            vars(self).pop(outdated, None)
+
+    def described_by(self, features: Features) -> Self:
+        return replace(self, features=features)
+
+    @cached_property
+    def summary_rows(self) -> np.ndarray:
+        """A few fixed rows on the host, in float64."""
+        return self.host_rows(spread_rows(len(self), SCALING_ROWS))
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        return Scaling.of(self.summary_rows)
+
+    def count_codes(self, codes: Array, size: int) -> np.ndarray:
+        return self.kernels.to_host(self.kernels.xp.bincount(codes, minlength=size))
 
     def extended(self, piece: "Table") -> "Table":
         """Append those rows of another piece of the same table that this one lacks."""
         assert self.positions is not None and piece.positions is not None
         is_new = ~np.isin(piece.positions, self.positions)
-        return Table.join([self, piece.subset(np.flatnonzero(is_new))])
+        return Table.join([self, piece.take(np.flatnonzero(is_new))])
 
     def positions_of(self, rows: np.ndarray) -> np.ndarray:
         """Say where these rows are in the caller's data."""
@@ -144,14 +190,13 @@ class Table:
         return np.ascontiguousarray(self.on_host(self.values, rows), np.float64)
 
 
-def spread_rows(n_rows: int, count: int) -> np.ndarray:
-    """Return a fixed sample for summaries, which takes nothing from the caller's seed."""
-    return np.sort(np.random.default_rng(0).choice(n_rows, min(count, n_rows), replace=False))
+def poisson_sample(rows: Rows, probability: Probability, rng: np.random.Generator) -> Table:
+    """Keep each row independently with its probability, in one pass."""
+    seed = int(rng.integers(2**63))
 
+    def kept(part: Table, number: int) -> Array:
+        draws = row_uniforms(part.kernels, len(part), np.random.default_rng([seed, number]))
+        limit = probability(part) if callable(probability) else probability
+        return part.kernels.xp.flatnonzero(draws < limit)
 
-def holder_name(X: Any, kernels: Kernels) -> str:
-    """Name the library that holds the table while it is encoded."""
-    if is_partitioned(X):
-        return "Dask"
-    in_cudf = kernels.device == "cuda" and is_a(X, "cudf", "DataFrame")
-    return "cuDF" if in_cudf else kernels.array_library
+    return Table.join(rows.pieces(kept))

@@ -1,13 +1,16 @@
 """The hot loops, behind one interface: CUDA sources launched by CuPy, and their Numba twins."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import cast
 
 from gpusub.errors import DeviceError, InputError
 from gpusub.kernels.interface import Array, Kernels
 
-__all__ = ["Array", "Kernels", "explaining_gpu_memory", "kernels_for"]
+__all__ = ["Array", "Kernels", "kernels_for", "quickest_kernels"]
+
+# Fewer rows leave most of a GPU's threads idle, so each step costs only its launch and its wait.
+FEWEST_GPU_ROWS = 1 << 15
+# More arithmetic than this outlasts those waits on a CPU, however few the rows.
+MOST_HOST_STEPS = 1 << 27
 
 
 def kernels_for(device: str) -> Kernels:
@@ -29,14 +32,7 @@ def kernels_for(device: str) -> Kernels:
     return cast(Kernels, cpu)
 
 
-@contextmanager
-def explaining_gpu_memory(kernels: Kernels) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError as error:
-        if kernels.device == "cpu":
-            raise
-        raise DeviceError(
-            f"The GPU ran out of memory ({error}). Pass float32 data, free other arrays, "
-            "pass a Dask array or DataFrame (--stream in the command), or use device='cpu'."
-        ) from error
+def quickest_kernels(kernels: Kernels, n_rows: int, steps_per_row: int) -> Kernels:
+    """Return the host's kernels for work that is repeated on too few rows to fill a GPU."""
+    is_small = n_rows < FEWEST_GPU_ROWS and n_rows * steps_per_row < MOST_HOST_STEPS
+    return kernels_for("cpu") if is_small else kernels

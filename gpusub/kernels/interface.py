@@ -5,6 +5,7 @@ Arguments typed `Array` live on the device; those typed `np.ndarray` are small a
 """
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Protocol
@@ -23,9 +24,13 @@ COORDINATE_LIMIT = 1e15
 """Coordinates are clipped here, so that sums of their squares stay finite in float32."""
 LANES = 4
 """Points are padded with zeros to a multiple of this many coordinates, for vector loads."""
+SIGN_SWEEPS = 3
+"""How often `thin_cells` goes through a cell's pairs, to choose the point that each drops."""
+MOST_CELL_POINTS = 2048
+"""A cell's distances are held as a matrix, and three numbers per point in shared memory."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Forest:
     """Trees as flat node arrays, each tree's nodes in one run and in breadth-first order.
 
@@ -90,6 +95,24 @@ def bounds_of(sizes: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
 
 
+def cell_draws(cells: Blocks, seed: int) -> np.ndarray:
+    """Draw each cell's first point, its offset among the pairs, and its coin: cells by 3."""
+    limits = cells.sizes, np.maximum(cells.sizes // 2, 1), np.full(len(cells.picks), 2)
+    return np.random.default_rng(seed).integers(np.column_stack(limits))
+
+
+MOMENT_PIECE = 512
+"""Long runs are summed in pieces of this many points, so that many threads share them."""
+
+
+def pieces_of_runs(bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the pieces' bounds, where each piece's run starts, and the runs' bounds in pieces."""
+    n_pieces = -(-np.diff(bounds) // MOMENT_PIECE)
+    first_piece, origins = bounds_of(n_pieces), np.repeat(bounds[:-1], n_pieces)
+    number_in_run = np.arange(len(origins)) - np.repeat(first_piece[:-1], n_pieces)
+    return np.append(origins + MOMENT_PIECE * number_in_run, bounds[-1]), origins, first_piece
+
+
 class Kernels(Protocol):
     device: str
     engine: str
@@ -99,8 +122,12 @@ class Kernels(Protocol):
     """How many numbers a working buffer should hold."""
     block_cells: int
     """How many numbers a block of rows should hold, for passes made of many array operations."""
-    cache_cells: int
-    """How many numbers may be kept from one such pass to the next."""
+
+    def cache_cells(self) -> int:
+        """Say how many numbers may be kept from one such pass to the next."""
+
+    def working(self) -> AbstractContextManager[None]:
+        """Surround all work on the device."""
 
     def map_blocks(self, function: Callable[[Any], Any], blocks: Iterable[Any]) -> list[Any]:
         """Call `function` on each block, at once where that helps, and keep their order."""
@@ -110,7 +137,11 @@ class Kernels(Protocol):
 
     def device_count(self) -> int: ...
 
-    def free_bytes(self) -> int: ...
+    def make_room(self, n_bytes: int) -> None:
+        """Release idle memory, if another library needs these bytes."""
+
+    def to_device(self, array: Array) -> Array:
+        """Bring an array of any size here, from the host or from any GPU."""
 
     def to_host(self, array: Array) -> np.ndarray: ...
 
@@ -121,8 +152,13 @@ class Kernels(Protocol):
 
     def count_classes(
         self, values: Array, rows: Array | None, labels: Array, n_classes: int, forest: Forest
-    ) -> np.ndarray:
+    ) -> Array:
         """Count the rows of each class that end at each node: int64, nodes by classes."""
+
+    def sum_at_leaves(
+        self, values: Array, rows: Array | None, addends: Array, forest: Forest
+    ) -> Array:
+        """Add up `addends[row]` at the nodes where the rows end: int64, nodes by addends."""
 
     def sum_leaves(self, leaves: Array, votes: Array) -> Array:
         """Add up `votes[leaf]`, float32 nodes by classes, over each row of `route`'s result."""
@@ -132,12 +168,10 @@ class Kernels(Protocol):
     ) -> Array:
         """Return the rows as C-ordered points. `target` is float64, one per entry of `rows`."""
 
-    def sum_moments(
-        self, points: Array, order: Array, bounds: np.ndarray, origins: np.ndarray
-    ) -> np.ndarray:
-        """Sum each run's offsets from the point `order[origins[run]]`, and their squares.
+    def sum_moments(self, points: Array, order: Array, bounds: np.ndarray) -> Array:
+        """Sum each run's offsets from its own first point, and their squares.
 
-        Returns float64, runs by 2 by coordinates.
+        Returns float64, runs by 2 by coordinates. A constant coordinate gives exactly zero.
         """
 
     def split_blocks(
@@ -163,6 +197,15 @@ class Kernels(Protocol):
         `k * spans[b] // picks[b]` points. Ties go to the point that is first in `order`.
         """
 
+    def thin_cells(self, points: Array, order: Array, cells: Blocks, scales: Array, seed: int) -> Array:
+        """Keep `cells.picks[c]` points of each cell, at least half rounded down, in their order.
+
+        The walk pairs each point with its twin. Evenly spaced pairs then lose one point each, and
+        which one is chosen for all pairs together, to keep the energy distance between the kept
+        and the dropped points small. A coin toss may swap the two sets, so all of a cell's points
+        are kept with the same probability.
+        """
+
     def score_rows(self, z: Array, w: Array, forms: np.ndarray) -> Array:
         """Return sum_s w[s, i] z[:, i]' forms[s] z[:, i] for each row i.
 
@@ -170,5 +213,5 @@ class Kernels(Protocol):
         and each form is symmetric.
         """
 
-    def sum_information(self, z: Array, w: Array, weights: Array) -> np.ndarray:
+    def sum_information(self, z: Array, w: Array, weights: Array) -> Array:
         """Return sum_i weights[i] w[s, i] z[:, i] z[:, i]' for each s."""

@@ -14,7 +14,8 @@ def gpu_fault() -> str | None:
         if not cupy.is_available():
             return "CuPy finds no NVIDIA device or driver"
         # CuPy imports without a driver or a compiler, so only a launch proves anything.
-        int(cupy.arange(2).sum())
+        # A matrix product needs cuBLAS, which is installed apart.
+        float((cupy.ones((2, 2)) @ cupy.ones((2, 2))).sum())
     except Exception as error:
         return f"CuPy could not run a kernel ({error})"
     return None

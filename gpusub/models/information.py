@@ -1,13 +1,12 @@
 """The information of many rows, held as z and packed W and never as a matrix per row."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpusub.kernels import Array, Kernels
+from gpusub.kernels import Array, Kernels, quickest_kernels
 from gpusub.models.columns import ColumnReader
-from gpusub.models.family import Kind, LinearFamily, MixtureFamily
 from gpusub.models.layout import Layout, Pairs
 from gpusub.models.passes import row_blocks, sum_blocks
 
@@ -22,19 +21,29 @@ class HeldInformation:
     z: Array
     w: Array
 
-    def scores(self, matrix: np.ndarray) -> np.ndarray:
-        """Return tr(matrix I_i) for each row."""
-        forms = self.layout.forms(matrix, self.pairs)
-        return self.kernels.to_host(self.kernels.score_rows(self.z, self.w, forms))
+    def scores(self, matrix: np.ndarray) -> Array:
+        """Return tr(matrix I_i) for each row, on the device that holds the rows."""
+        return self.kernels.score_rows(self.z, self.w, self.layout.forms(matrix, self.pairs))
 
-    def total(self, weights: np.ndarray) -> np.ndarray:
-        sums = self.kernels.sum_information(self.z, self.w, self.kernels.xp.asarray(weights))
-        return self.layout.assemble(sums, self.pairs)
+    def total(self, weights: Array | None = None) -> np.ndarray:
+        """Return sum_i weights_i I_i."""
+        xp = self.kernels.xp
+        weights = xp.ones(self.z.shape[1]) if weights is None else xp.asarray(weights)
+        sums = self.kernels.sum_information(self.z, self.w, weights)
+        return self.layout.assemble(self.kernels.to_host(sums), self.pairs)
+
+    def where_quickest(self) -> "HeldInformation":
+        """Move to the host, if these rows are too few to fill a GPU."""
+        kernels = quickest_kernels(self.kernels, self.z.shape[1], len(self.w) * len(self.z) ** 2)
+        if kernels is self.kernels:
+            return self
+        both = kernels.to_device(self.kernels.xp.concatenate([self.z, self.w]))
+        return replace(self, kernels=kernels, z=both[: len(self.z)], w=both[len(self.z) :])
 
     def subset(self, positions: np.ndarray) -> "HeldInformation":
         at = self.kernels.xp.asarray(positions)
         z, w = self.z.take(at, axis=1), self.w.take(at, axis=1)
-        return HeldInformation(self.kernels, self.layout, self.pairs, z, w)
+        return replace(self, z=z, w=w).where_quickest()
 
     def matrices(self) -> np.ndarray:
         to_host = self.kernels.to_host
@@ -57,23 +66,8 @@ class TableInformation:
         self._reader, self._packed = reader, packed
         cells = len(pairs[0]) + layout.basis.padded_size
         self._spans = row_blocks(reader.table, cells)
-        self._kept_rows = self.kernels.cache_cells // cells
+        self._kept_rows = self.kernels.cache_cells() // cells
         self._kept: dict[int, tuple[Array, Array]] = {}
-
-    @classmethod
-    def at(
-        cls,
-        family: LinearFamily | MixtureFamily,
-        layout: Layout,
-        parameters: np.ndarray,
-        reader: ColumnReader,
-        kind: Kind,
-    ) -> "TableInformation":
-        xp = reader.table.kernels.xp
-        grid = xp.asarray(layout.grid(parameters))
-        return cls(
-            layout, reader, family.pairs(kind), lambda z, _: family.information(xp, grid @ z, kind)
-        )
 
     def __len__(self) -> int:
         return len(self._reader.table)
@@ -85,12 +79,12 @@ class TableInformation:
         parts = self.kernels.map_blocks(
             lambda span: self.kernels.score_rows(*self._block(span, keep), forms), self._spans
         )
-        return self.kernels.xp.concatenate(parts)
+        return parts[0] if len(parts) == 1 else self.kernels.xp.concatenate(parts)
 
     def total(self, weights: Array | None = None) -> np.ndarray:
         xp = self.kernels.xp
 
-        def add(span: slice) -> tuple[np.ndarray]:
+        def add(span: slice) -> tuple[Array]:
             own = xp.ones(span.stop - span.start) if weights is None else weights[span]
             return (self.kernels.sum_information(*self._block(span, keep=False), own),)
 
@@ -113,8 +107,8 @@ class TableInformation:
             step = self._spans[0].stop
             chunks = np.split(rows, range(step, len(rows), step))
             parts = self.kernels.map_blocks(lambda chunk: self._read(xp.asarray(chunk)), chunks)
-        z, w = (xp.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True))
-        return HeldInformation(self.kernels, self.layout, self.pairs, z, w)
+        z, w = parts[0] if len(parts) == 1 else (xp.concatenate(own, axis=1) for own in zip(*parts, strict=True))
+        return HeldInformation(self.kernels, self.layout, self.pairs, z, w).where_quickest()
 
     def _block(self, span: slice, keep: bool) -> tuple[Array, Array]:
         block = self._kept.get(span.start) or self._read(span)

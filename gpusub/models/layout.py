@@ -45,14 +45,17 @@ class Layout:
     def size(self) -> int:
         return int(self.free.sum())
 
-    @property
+    @cached_property
     def to_public(self) -> np.ndarray:
         """Maps internal parameters to public ones. A redundant column's row is zero."""
         return self._per_predictor(self.basis.z_from_x.T)
 
-    @property
+    @cached_property
     def from_public(self) -> np.ndarray:
         return self._per_predictor(self.basis.x_from_z).T
+
+    def public_information(self, internal: np.ndarray) -> np.ndarray:
+        return self.from_public.T @ internal @ self.from_public
 
     def _per_predictor(self, x_by_z: np.ndarray) -> np.ndarray:
         (row_predictor, rows), (predictor, columns) = np.nonzero(self.public), np.nonzero(self.free)
@@ -62,16 +65,26 @@ class Layout:
         """Spread internal parameters out, so that `grid @ z` gives the predictors."""
         grid = np.zeros(self.free.shape)
         grid[self.free] = parameters
+        if self.basis.columns.offset is not None:
+            grid[:, self.basis.size] = 1
         return grid
 
     def assemble(self, sums: np.ndarray, pairs: Pairs) -> np.ndarray:
-        """Turn the result of `sum_information` into a matrix over the internal parameters."""
+        """Turn the result of `sum_information` into a matrix over the internal parameters.
+
+        With q entries in z, `sums` is pairs by q by q, and the one for (a, b) is sum_i W_i[a, b] z z'.
+        It is the block (a, b) of sum_i W_i (x) z z', which is laid out here as m by q by m by q.
+        """
         whole = np.zeros(self.free.shape * 2)
         whole[pairs[0], :, pairs[1]] = whole[pairs[1], :, pairs[0]] = sums
         return whole.reshape(self.free.size, -1)[self._square]
 
     def forms(self, matrix: np.ndarray, pairs: Pairs) -> np.ndarray:
-        """Fold a symmetric G into the forms for which `score_rows` gives tr(G I_i)."""
+        """Fold a symmetric G into the forms for which `score_rows` gives tr(G I_i).
+
+        With G_ab the q by q block for predictors a and b, tr(G I_i) = sum_ab W_i[a, b] z' G_ab z.
+        A packed W holds a <= b only, so the form is G_ab + G_ab', or G_aa. They are pairs by q by q.
+        """
         whole = np.zeros((self.free.size, self.free.size))
         whole[self._square] = matrix
         blocks = whole.reshape(self.free.shape * 2)[pairs[0], :, pairs[1]]

@@ -1,16 +1,17 @@
-"""A mixture's penalised negative log-likelihood on some rows."""
+"""A model's penalised negative log-likelihood on some rows, with its gradient and Hessian."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
-from scipy.linalg import block_diag
 
-from gpusub.data.targets import Labels
-from gpusub.kernels import Array, Kernels
+from gpusub.kernels import Array, Kernels, quickest_kernels
 from gpusub.models.columns import ColumnReader
-from gpusub.models.family import Kind, MixtureFamily
+from gpusub.models.families import Family, Kind
 from gpusub.models.layout import Layout
-from gpusub.models.packed import softmax_ridge
+from gpusub.models.packed import outer
 from gpusub.models.passes import row_blocks, sum_blocks
 
 Block = tuple[Array, Array, Array]
@@ -25,7 +26,7 @@ class Point:
     loss: float
     log_likelihood: float
     gradient: np.ndarray
-    curvature: np.ndarray
+    hessian: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -43,105 +44,129 @@ class Penalty:
 
     @classmethod
     def of(
-        cls,
-        family: MixtureFamily,
-        layout: Layout,
-        ridge: float,
-        y_mean: float,
-        y_sd: float,
-        rows: float,
+        cls, family: Family, layout: Layout, ridge: float, reader: ColumnReader, weights: Array
     ) -> "Penalty":
-        center, unit, floor = (
-            np.zeros(layout.free.shape),
-            np.ones(layout.free.shape),
-            np.zeros(layout.free.shape),
+        table, total, offset = reader.table, float(weights.sum()), layout.basis.columns.offset
+        mean = float(weights @ table.y) / total
+        sd = (float(weights @ (table.y - mean) ** 2) / total) ** 0.5 or 1.0
+        prior, (predictor, column) = family.prior(mean, sd), np.nonzero(layout.free)
+        shift = 0.0 if offset is None else float(weights @ table.values[:, offset]) / total
+        return cls(
+            center=(prior.center[predictor] - shift) * (column == 0),
+            precision=ridge * prior.precision[np.ix_(predictor, predictor)] * (column[:, None] == column),
+            unit=prior.unit[predictor],
+            floor=prior.is_log_sd[predictor] / max(total, 1),
         )
-        if family.n_classes is None:
-            means, log_sigmas = slice(family.n_gates, None, 2), slice(family.n_gates + 1, None, 2)
-            center[means, 0], center[log_sigmas, 0] = y_mean, np.log(y_sd)
-            unit[means], floor[log_sigmas, 0] = y_sd, 1 / max(rows, 1)
-        own = (
-            np.diag([y_sd**-2, 1]) if family.n_classes is None else softmax_ridge(family.n_classes)
-        )
-        across = block_diag(softmax_ridge(family.n_experts), *[own] * family.n_experts)
-        predictor, column = np.nonzero(layout.free)
-        precision = ridge * across[np.ix_(predictor, predictor)] * (column[:, None] == column)
-        return cls(center[layout.free], precision, unit[layout.free], floor[layout.free])
 
     def at(self, parameters: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """Return the penalty, its gradient and its Hessian."""
         offset = parameters - self.center
-        pull = self.precision @ offset
+        gradient = self.precision @ offset
         barrier = self.floor * np.exp(-2 * offset * (self.floor > 0))
-        return (
-            (offset @ pull + barrier.sum()) / 2,
-            pull - barrier,
-            self.precision + np.diag(2 * barrier),
-        )
+        value = (offset @ gradient + barrier.sum()) / 2
+        return value, gradient - barrier, self.precision + np.diag(2 * barrier)
 
 
 @dataclass(frozen=True)
 class Objective:
-    kernels: Kernels
-    family: MixtureFamily
+    """Sums over rows in memory, whose z it keeps from one evaluation to the next."""
+
+    family: Family
     layout: Layout
     penalty: Penalty
     reader: ColumnReader
     weights: Array
-    blocks: list[Block]
 
     @classmethod
     def of(
-        cls,
-        family: MixtureFamily,
-        layout: Layout,
-        reader: ColumnReader,
-        weights: Array,
-        ridge: float,
+        cls, family: Family, layout: Layout, reader: ColumnReader, weights: Array | None, ridge: float
     ) -> "Objective":
-        table, total = reader.table, float(weights.sum())
-        assert table.target is not None
-        mean, sd = 0.0, 1.0
-        if not isinstance(table.target, Labels):
-            mean = float(weights @ table.target.values) / total
-            sd = (float(weights @ (table.target.values - mean) ** 2) / total) ** 0.5 or 1.0
-        penalty = Penalty.of(family, layout, ridge, mean, sd, total)
-        empty = cls(table.kernels, family, layout, penalty, reader, weights, [])
-        return empty.on(table.kernels.xp.arange(len(table)))
+        table = reader.table
+        weights = table.kernels.xp.ones(len(table)) if weights is None else weights
+        penalty = Penalty.of(family, layout, ridge, reader, weights)
+        whole = cls(family, layout, penalty, reader, weights)
+        is_in_place = whole._quickest(len(table)) is table.kernels
+        return whole if is_in_place else whole.on(table.kernels.xp.arange(len(table)))
+
+    @property
+    def kernels(self) -> Kernels:
+        return self.reader.table.kernels
 
     def on(self, rows: Array) -> "Objective":
-        """Return the objective on these rows of the table alone."""
-        table, xp = self.reader.table, self.kernels.xp
+        """Return the objective of these rows alone, on the device where that is quickest."""
+        kernels, at = self._quickest(len(rows)), self.kernels.xp.asarray(rows)
+        reader = replace(self.reader, rows=self.reader.table.take(rows, kernels))
+        return replace(self, reader=reader, weights=kernels.to_device(self.weights[at]))
 
-        def read(span: slice) -> Block:
-            assert table.target is not None
-            some = rows[span]
-            y = table.target.values[some]
-            if self.family.n_classes is not None:
-                y = (y == xp.arange(self.family.n_classes)[:, None]).astype(np.float64)
-            return self.layout.basis.read(self.reader, some), y, self.weights[some]
-
-        cells = len(self.family.pairs("exact")[0]) + self.layout.basis.padded_size
-        spans = [span for span in row_blocks(table, cells) if span.start < len(rows)]
-        return replace(self, blocks=self.kernels.map_blocks(read, spans))
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return self.kernels.map_blocks(self._read, self._spans())
 
     def at(self, parameters: np.ndarray, kind: Kind) -> Point:
-        """Evaluate with the curvature of `kind`. A step too far gives an infinite loss."""
-        kernels, xp = self.kernels, self.kernels.xp
-        grid = xp.asarray(self.layout.grid(parameters))
-
-        def sums(block: Block) -> tuple[float, np.ndarray, np.ndarray]:
-            z, y, weights = block
-            with np.errstate(all="ignore"):
-                logs, gradient, curvature = self.family.derivatives(xp, grid @ z, y, kind)
-                gradient *= weights
-                total, slope = float(logs @ weights), kernels.to_host(gradient @ z.T)
-            return total, slope, kernels.sum_information(z, curvature, weights)
-
+        """Evaluate with the Hessian of `kind`. A step too far gives an infinite loss."""
         with np.errstate(all="ignore"):
-            log_likelihood, slope, packed = sum_blocks(kernels, sums, self.blocks)
-            penalty, pull, stiffness = self.penalty.at(parameters)
-            gradient = pull - slope[self.layout.free]
-            curvature = stiffness + self.layout.assemble(packed, self.family.pairs(kind))
-            loss = penalty - log_likelihood
-        finite = np.isfinite(loss) and np.isfinite(curvature).all()
-        return Point(parameters, loss if finite else np.inf, log_likelihood, gradient, curvature)
+            log_likelihood, score, packed = self._sums(parameters, kind)
+            penalty, gradient, hessian = self.penalty.at(parameters)
+            hessian = hessian + self.layout.assemble(packed, self.family.pairs(kind))
+            loss, gradient = penalty - log_likelihood, gradient - score[self.layout.free]
+        finite = np.isfinite(loss) and np.isfinite(hessian).all()
+        return Point(parameters, loss if finite else np.inf, log_likelihood, gradient, hessian)
+
+    def expected_information(self, point: Point) -> np.ndarray:
+        """Return the matrix whose inverse is the model's own covariance, for a dispersion of one."""
+        if self.family.is_canonical:
+            return point.hessian
+        kernels, grid = self.kernels, self.kernels.xp.asarray(self.layout.grid(point.parameters))
+
+        def of_block(block: Block) -> tuple[Array]:
+            packed = self.family.information(kernels.xp, grid @ block[0], "exact")
+            return (kernels.sum_information(block[0], packed, block[2]),)
+
+        (packed,) = sum_blocks(kernels, of_block, self.blocks)
+        return self.penalty.precision + self.layout.assemble(packed, self.family.pairs("exact"))
+
+    def score_products(self, parameters: np.ndarray) -> np.ndarray:
+        """Return the sum over rows of w^2 s s', where s is a row's score for the parameters."""
+        packed = self._sums(parameters, None)[2]
+        return self.layout.assemble(packed, self.family.pairs("exact"))
+
+    def _sums(self, parameters: np.ndarray, kind: Kind | None) -> list[Any]:
+        grid = self.kernels.xp.asarray(self.layout.grid(parameters))
+        return sum_blocks(self.kernels, partial(self._block_sums, grid, kind), self.blocks)
+
+    def _block_sums(self, grid: Array, kind: Kind | None, block: Block) -> Sequence[Array]:
+        """Sum the log-likelihood, the score, and the Hessian or (for None) the scores' products."""
+        (z, y, weights), xp = block, self.kernels.xp
+        with np.errstate(all="ignore"):
+            logs, score, packed = self.family.derivatives(xp, grid @ z, y, kind or "complete")
+            packed = packed if kind else outer(xp, score * weights, score)
+            score *= weights
+            return logs @ weights, score @ z.T, self.kernels.sum_information(z, packed, weights)
+
+    def _spans(self) -> list[slice]:
+        cells = len(self.family.pairs("exact")[0]) + self.layout.basis.padded_size
+        return row_blocks(self.reader.table, cells)
+
+    def _read(self, span: slice) -> Block:
+        y = self.family.encode(self.kernels.xp, self.reader.table.y[span])
+        return self.layout.basis.read(self.reader, span), y, self.weights[span]
+
+    def _quickest(self, n_rows: int) -> Kernels:
+        steps = len(self.family.pairs("exact")[0]) * self.layout.basis.padded_size**2
+        return quickest_kernels(self.kernels, n_rows, steps)
+
+
+@dataclass(frozen=True)
+class ObjectiveInPasses(Objective):
+    """Sums over any `Rows` with weights of one. Each evaluation is a pass, and nothing is kept."""
+
+    def _sums(self, parameters: np.ndarray, kind: Kind | None) -> list[Any]:
+        family, layout, penalty = self.family, self.layout, self.penalty
+
+        def of_partition(reader: ColumnReader) -> list[Any]:
+            kernels = reader.table.kernels
+            own = Objective(family, layout, penalty, reader, kernels.xp.ones(len(reader.table)))
+            of_block = partial(own._block_sums, kernels.xp.asarray(layout.grid(parameters)), kind)
+            return sum_blocks(kernels, lambda span: of_block(own._read(span)), own._spans())
+
+        return [sum(entries) for entries in zip(*self.reader.map(of_partition), strict=True)]

@@ -5,6 +5,7 @@ from itertools import permutations
 
 import numpy as np
 
+from gpusub.models.mixture_family import Mixture
 from gpusub.models.objective import Objective, Point
 from gpusub.models.optimisers import damped_newton, trust_region
 
@@ -18,6 +19,7 @@ _REAL_GAIN = 0.02
 
 @dataclass(frozen=True)
 class Search:
+    family: Mixture
     objective: Objective
     most_moves: int
     most_steps: int
@@ -30,7 +32,7 @@ class Search:
             if start is None
             else self._descend(start, 0)
         )
-        pairs = list(permutations(range(self.objective.family.n_experts), 2))
+        pairs = list(permutations(range(self.family.n_experts), 2))
         order, failures = self.rng.permutation(len(pairs)), 0
         for move in range(self.most_moves if pairs else 0):
             moved = self._split_and_merge(best.parameters, *pairs[order[move % len(pairs)]])
@@ -49,9 +51,9 @@ class Search:
 
     def _descend(self, start: np.ndarray, em_steps: int) -> Point:
         if em_steps:
-            start = damped_newton(self.objective, start, em_steps, _SEARCH_TOLERANCE)[0].parameters
+            start = damped_newton(self.objective, start, em_steps, _SEARCH_TOLERANCE).point.parameters
         steps = min(self.most_steps, _SEARCH_STEPS)
-        return trust_region(self.objective, start, steps, _SEARCH_TOLERANCE)[0]
+        return trust_region(self.objective, start, steps, _SEARCH_TOLERANCE).point
 
     def _noise(self, predictors: int | None = None) -> np.ndarray:
         layout = self.objective.layout
@@ -59,16 +61,12 @@ class Search:
         return self.rng.standard_normal(shape) * min(1, 2 / np.sqrt(layout.basis.size))
 
     def _split_and_merge(self, parameters: np.ndarray, dropped: int, split: int) -> np.ndarray:
-        family, layout = self.objective.family, self.objective.layout
+        family, layout = self.family, self.objective.layout
         grid, both = layout.grid(parameters), [dropped, split]
         # Halving softens sharp boundaries, so that they can move again.
         gates = np.vstack([np.zeros(grid.shape[1]), grid[: family.n_gates]]) / 2
         gates[both] = gates[split] + np.array([[1], [-1]]) * self._noise(1)
         experts = grid[family.n_gates :].reshape(family.n_experts, family.per_expert, -1)
         noise = self._noise(2 * family.per_expert).reshape(2, family.per_expert, -1)
-        if family.n_classes is None:
-            noise *= np.array([[np.exp(experts[split, 1, 0]) / 2], [0]])
-        else:
-            experts /= 2
-        experts[both] = experts[split] + noise
+        experts[both] = family.expert.split_expert(experts, split, noise)
         return np.vstack([gates[1:] - gates[0], *experts])[layout.free]

@@ -1,38 +1,32 @@
-"""Standardise groups of points, and halve them until each block is cheap to walk."""
+"""Standardise groups of points, and order them so that neighbours in the order are near."""
 
 import numpy as np
 
 from gpusub.kernels import Array, Kernels
-from gpusub.kernels.interface import Blocks, bounds_of
+from gpusub.kernels.interface import Blocks
 
-_MOMENT_RUN = 512
 _DIRECTION_SAMPLE = 32
 _POWER_STEPS = 2
 
 
 def inverse_deviations(kernels: Kernels, points: Array, order: Array, bounds: np.ndarray) -> Array:
     """Return one over each group's standard deviations, and zero for a constant coordinate."""
-    sizes = np.diff(bounds)
-    runs = -(-sizes // _MOMENT_RUN)
-    first_run = bounds_of(runs)[:-1]
-    # Offsets from a point of the group make a constant's variance exactly zero.
-    origins = np.repeat(bounds[:-1], runs)
-    starts = origins + _MOMENT_RUN * (np.arange(len(origins)) - np.repeat(first_run, runs))
-    sums = kernels.sum_moments(points, order, np.append(starts, bounds[-1]), origins)
-    means = np.add.reduceat(sums, first_run) / sizes[:, None, None]
+    xp, sums = kernels.xp, kernels.sum_moments(points, order, bounds)
+    means = sums / xp.asarray(np.diff(bounds)[:, None, None])
     variances = means[:, 1] - means[:, 0] ** 2
     varies = variances > 1e-30
-    return kernels.xp.asarray(
-        (varies / np.sqrt(np.where(varies, variances, 1))).astype(points.dtype)
-    )
+    return (varies / xp.sqrt(xp.where(varies, variances, 1))).astype(points.dtype)
 
 
-def halve_blocks(
-    kernels: Kernels, points: Array, order: Array, blocks: Blocks, scales: Array, most_picks: int
-) -> tuple[Array, Blocks]:
-    """Cut blocks across their main direction until none owes more than `most_picks`."""
+def bisect(
+    kernels: Kernels, points: Array, order: Array, blocks: Blocks, scales: Array
+) -> Array:
+    """Reorder each block by cutting it in two across its main direction, again and again.
+
+    Block b ends as `blocks.picks[b]` runs of equal size, each of points that lie near each other.
+    """
     xp = kernels.xp
-    while (large := blocks.picks > most_picks).any():
+    while (large := blocks.picks > 1).any():
         first_picks = np.where(large, blocks.picks // 2, 0)
         cuts = blocks.sizes * first_picks // blocks.picks
         directions = xp.zeros((len(cuts), points.shape[1]), points.dtype)
@@ -49,7 +43,7 @@ def halve_blocks(
         bounds = np.column_stack([starts, starts + cuts]).ravel()[picks > 0]
         metric = np.repeat(blocks.metric, 2)[picks > 0]
         blocks = Blocks(np.append(bounds, len(order)), metric, picks[picks > 0])
-    return order, blocks
+    return order
 
 
 def _main_directions(

@@ -20,7 +20,11 @@ def energy_distance(X: Any, rows: Any, y: Any = None, *, device: str = "auto") -
     Distances are in twinning's z-scored coordinates, with the label when `y` is given. The
     result is exact and takes time in N squared, but the distances are held a tile at a time.
     """
-    table = Table.read(X, y, kernels_for(device))
+    with (kernels := kernels_for(device)).working():
+        return _energy_distance(Table.read(X, y, kernels), rows)
+
+
+def _energy_distance(table: Table, rows: Any) -> float:
     kernels, xp, n_rows = table.kernels, table.kernels.xp, len(table)
     chosen = checked_rows(rows, n_rows)
     everything = xp.arange(n_rows)

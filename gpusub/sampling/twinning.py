@@ -1,4 +1,9 @@
-"""Twinning (Vakayil and Joseph, 2022) within groups of rows, exact or in blocks."""
+"""Twinning (Vakayil and Joseph, 2022) within groups of rows: the paper's walk, and a balanced form.
+
+The walk keeps the central row of each neighbourhood, so it seldom keeps a rare value. The balanced
+form twins with r = 2, again and again, and lets a coin decide between the twins. Every row of a
+group is then kept with the same probability.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -6,20 +11,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpusub.data.coordinates import points_of
+from gpusub.data.draws import draw_positions, grouped_order, row_uniforms
 from gpusub.data.table import Table
 from gpusub.kernels import Array
-from gpusub.kernels.interface import Blocks, Coordinates, bounds_of
-from gpusub.sampling.blocks import halve_blocks, inverse_deviations
-from gpusub.sampling.draws import draw_positions, grouped_order, row_uniforms
+from gpusub.kernels.interface import MOST_CELL_POINTS, Blocks, Coordinates, bounds_of
+from gpusub.sampling.blocks import bisect, inverse_deviations
 
-POOL_PER_PICK = 64
-"""Blocked twinning looks at about this many rows per pick. The noise that thinning to them
-adds is at most 1/64 of uniform sampling's variance, and it bounds the work per pick."""
+MOST_POOL_PER_PICK = 48
+_LEAST_POOL_PER_PICK = 16
+_POOL_CELLS_PER_PICK = 192
+# A group that expects this many rows more than it needs falls short once in 10^14.
+_SPARE_ROWS = 32
+_SMALLEST_CELL = 32
+_SMALLEST_RUN = 1024
 
 
 @dataclass(frozen=True)
 class Groups:
-    """Each row's group, on the device, with each group's size and the rows that it owes."""
+    """Each row's group, on the device, with each group's size N_l and the n_l rows that it owes."""
 
     of_row: Array
     sizes: np.ndarray
@@ -35,13 +44,24 @@ class Twinner:
     rng: np.random.Generator
     report: Callable[[float], None]
 
-    def blocked(self, groups: Groups, block_size: int) -> np.ndarray:
-        """Thin each group, halve it into blocks of at most `block_size` picks, and walk those."""
+    def balanced(self, groups: Groups, block_size: int) -> np.ndarray:
+        """Thin each group at random, and then halve it by balanced twins until n_l rows are left.
+
+        A halving works within cells of near points. The last halvings have the fewest points and
+        matter most, so the cells grow, up to twice `block_size` points.
+        """
         kernels, picked = self.table.kernels, []
         for rows, points, order, blocks, scales in self._batches(*self._pool(groups), np.float32):
-            order, blocks = halve_blocks(kernels, points, order, blocks, scales, block_size)
-            starts = self.rng.integers(blocks.sizes)
-            picked.append(rows[kernels.walk(points, order, blocks, scales, starts, blocks.sizes)])
+            runs = Blocks(blocks.bounds, blocks.metric, _power_of_two(blocks.sizes / _SMALLEST_RUN))
+            order, sizes = bisect(kernels, points, order, runs, scales), blocks.sizes
+            while (sizes > blocks.picks).any():
+                # The first step goes down to n_l times a power of two, and later ones halve.
+                kept = blocks.picks * np.maximum(_power_of_two(sizes / blocks.picks) // 2, 1)
+                most = np.clip(2 * block_size * blocks.picks // kept, _SMALLEST_CELL, MOST_CELL_POINTS)
+                cells = self._cells(sizes, kept, _power_of_two(sizes / most))
+                seed = int(self.rng.integers(2**63))
+                order, sizes = kernels.thin_cells(points, order, cells, scales, seed), kept
+            picked.append(rows[order])
         return kernels.to_host(kernels.xp.concatenate(picked))
 
     def exact(self, groups: Groups, start: int | None = None) -> np.ndarray:
@@ -51,18 +71,16 @@ class Twinner:
         """
         ratios = -(-groups.sizes // groups.picks)
         is_whole = -(-groups.sizes // ratios) == groups.picks
-        return self._walk_whole(
-            groups, np.where(is_whole, ratios * groups.picks, groups.sizes), start
-        )
+        return self._walk(groups, np.where(is_whole, ratios * groups.picks, groups.sizes), start)
 
     def trimmed(self, groups: Groups) -> np.ndarray:
         """Walk with r = floor(N_l / n_l), then drop the surplus at random, as Singh does."""
         ratios = groups.sizes // groups.picks
         walked = Groups(groups.of_row, groups.sizes, -(-groups.sizes // ratios))
-        picked = self._walk_whole(walked, ratios * walked.picks, None)
+        picked = self._walk(walked, ratios * walked.picks, None)
         return picked[draw_positions(walked.picks, groups.picks, self.rng)]
 
-    def _walk_whole(self, groups: Groups, spans: np.ndarray, start: int | None) -> np.ndarray:
+    def _walk(self, groups: Groups, spans: np.ndarray, start: int | None) -> np.ndarray:
         kernels, picked = self.table.kernels, []
         everything = kernels.xp.arange(len(self.table))
         for rows, points, order, blocks, scales in self._batches(everything, groups, np.float64):
@@ -71,10 +89,36 @@ class Twinner:
             picked.append(rows[kernels.walk(points, order, blocks, scales, starts, own)])
         return kernels.to_host(kernels.xp.concatenate(picked))
 
+    def _cells(self, sizes: np.ndarray, kept: np.ndarray, n_cells: np.ndarray) -> Blocks:
+        """Cut group l into `n_cells[l]` equal runs, which together keep `kept[l]` of its points."""
+        group = np.repeat(np.arange(len(sizes)), n_cells)
+        number_in_group = np.arange(len(group)) - bounds_of(n_cells)[group]
+        ends = bounds_of(sizes)[group] + sizes[group] * (number_in_group + 1) // n_cells[group]
+        bounds = np.append(0, ends)
+        return Blocks(bounds, group, self._shares(np.diff(bounds), group, kept))
+
+    def _shares(self, sizes: np.ndarray, group: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        """Share each group's total among its consecutive parts, in proportion to their sizes.
+
+        With C_i the group's rows up to part i, of C in all, and u uniform on 0, ..., C - 1, those
+        parts get floor((total C_i + u) / C). So each part's share is right on average.
+        """
+        whole = np.bincount(group, sizes).astype(np.int64)
+        so_far = np.cumsum(sizes) - bounds_of(whole)[group]
+        given = (totals[group] * so_far + self.rng.integers(whole)[group]) // whole[group]
+        return np.diff(bounds_of(totals)[group] + given, prepend=0)
+
     def _pool(self, groups: Groups) -> tuple[Array, Groups]:
-        """Thin the groups, and deal any that still overfills a batch into random pieces."""
+        """Thin the groups, and deal any that still overfills a batch into random pieces.
+
+        A pool of m rows per pick adds at most 1 / m of uniform sampling's variance. Wide points
+        get a smaller pool, since they cost more and leave less to gain.
+        """
         kernels, xp = self.table.kernels, self.table.kernels.xp
-        wanted = np.minimum(groups.sizes, POOL_PER_PICK * groups.picks)
+        per_pick = np.clip(
+            _POOL_CELLS_PER_PICK // self.coordinates.width, _LEAST_POOL_PER_PICK, MOST_POOL_PER_PICK
+        )
+        wanted = np.minimum(groups.sizes, per_pick * groups.picks + _SPARE_ROWS)
         n_pieces = -(-wanted // self._batch_rows)
         if (wanted == groups.sizes).all() and (n_pieces == 1).all():
             return xp.arange(len(self.table)), groups
@@ -83,22 +127,17 @@ class Twinner:
         stretch = xp.asarray((groups.sizes / wanted).astype(np.float32))[groups.of_row]
         draws = row_uniforms(kernels, len(self.table), self.rng) * stretch
         rows = xp.flatnonzero(draws < 1)
-        pieces = groups.of_row[rows]
-        first_piece = bounds_of(n_pieces)
+        pieces, first_piece = groups.of_row[rows], bounds_of(n_pieces)
         if (n_pieces > 1).any():
             within = (draws[rows] * xp.asarray(n_pieces)[pieces]).astype(np.int64)
             pieces = xp.asarray(first_piece)[pieces] + within
-        sizes = kernels.to_host(xp.bincount(pieces, minlength=int(first_piece[-1])))
-
+        sizes = self.table.count_codes(pieces, int(first_piece[-1]))
         group = np.repeat(np.arange(len(n_pieces)), n_pieces)
-        before = bounds_of(sizes)[first_piece]
-        share = (np.cumsum(sizes) - before[group]) / np.diff(before)[group]
-        owed = bounds_of(groups.picks)[group] + np.rint(share * groups.picks[group])
-        return rows, Groups(pieces, sizes, np.diff(owed, prepend=0).astype(np.int64))
+        return rows, Groups(pieces, sizes, self._shares(sizes, group, groups.picks))
 
     @property
     def _batch_rows(self) -> int:
-        return max(16 * POOL_PER_PICK, self.table.kernels.batch_cells // self.coordinates.width)
+        return max(16 * MOST_POOL_PER_PICK, self.table.kernels.batch_cells // self.coordinates.width)
 
     def _batches(
         self, rows: Array, groups: Groups, dtype: type
@@ -125,3 +164,7 @@ class Twinner:
             scales = inverse_deviations(kernels, points, order, own_bounds)
             yield own_rows, points, order, blocks, scales
             self.report(span.stop / len(rows))
+
+
+def _power_of_two(at_least: np.ndarray) -> np.ndarray:
+    return 2 ** np.ceil(np.log2(np.maximum(at_least, 1))).astype(np.int64)

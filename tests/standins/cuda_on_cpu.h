@@ -145,6 +145,9 @@ T __shfl_down_sync(unsigned, T value, unsigned gap) {
 template <class T>
 T atomicAdd(T* address, T value) { return std::exchange(*address, *address + value); }
 
+template <class T>
+T atomicMin(T* address, T value) { return std::exchange(*address, min(*address, value)); }
+
 inline unsigned __float_as_uint(float value) { return emulator::same_bits<unsigned>(value); }
 inline long long __double_as_longlong(double value) { return emulator::same_bits<long long>(value); }
 

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from gpusub.data.columns import refuse_many_levels
 from gpusub.data.features import columns_of
 from gpusub.data.table import Table
-from gpusub.data.targets import Labels, Response, TargetKind, read_target, refuse_many_classes
+from gpusub.data.target_reading import MAX_CLASSES, read_target, refuse_many_classes
+from gpusub.data.targets import Labels, Response, Target, Task
 from gpusub.errors import InputError
 from gpusub.kernels import kernels_for
 
@@ -53,32 +54,37 @@ def united_levels(names: list[str], found: Iterable[list[pa.Array | bool]]) -> d
     return levels
 
 
-def classes_in(kind: TargetKind, device: str, part: Any) -> tuple[int, Any, Any]:
-    """Return a partition's length, and its classes and their sizes if it is labels."""
+def target_in(task: Task, device: str, part: Any) -> Target | None:
+    """Describe one partition of y, unless it is empty."""
     if not len(part):
-        return 0, [], []
+        return None
     try:
-        target = read_target(part, len(part), kind, kernels_for(device))
+        with (kernels := kernels_for(device)).working():
+            return read_target(part, len(part), task, kernels)[0]
     except InputError as error:
         raise InputError(f"Within one partition of y: {error}") from None
-    is_labels = isinstance(target, Labels)
-    return (len(part), target.classes, target.counts) if is_labels else (len(part), None, None)  # type: ignore[union-attr]
 
 
-def united_target(kind: TargetKind, found: list[tuple[int, Any, Any]]) -> Labels | Response:
-    """Return a target of no rows, which describes all partitions."""
-    found = [entry for entry in found if entry[0]]
-    if any(classes is None for _, classes, _ in found):
-        return Response(np.zeros(0))
-    classes, codes = np.unique(np.concatenate([entry[1] for entry in found]), return_inverse=True)
-    try:
-        refuse_many_classes(len(classes))
-    except InputError:
-        if kind == "classes" or classes.dtype.kind not in "iuf":
-            raise
-        return Response(np.zeros(0))
-    counts = np.bincount(codes, np.concatenate([entry[2] for entry in found])).astype(np.int64)
-    return Labels(np.zeros(0, np.int32), classes, counts)
+def united_target(task: Task, found: list[Target]) -> Target:
+    """Describe all partitions of y together."""
+    labels = [target for target in found if isinstance(target, Labels)]
+    if len(labels) == len(found):
+        classes, codes = np.unique(np.concatenate([t.classes for t in labels]), return_inverse=True)
+        are_numbers = all(target.could_be_numbers for target in labels)
+        if task == "classification" or not are_numbers:
+            refuse_many_classes(len(classes))
+        if len(classes) <= MAX_CLASSES:
+            counts = np.bincount(codes, np.concatenate([target.counts for target in labels]))
+            return Labels(classes, counts.astype(np.int64), are_numbers)
+    # The variance of the whole is the mean of its parts' variances plus that of their means.
+    parts: list[tuple[Any, Any, Any]] = [
+        (t.counts, t.classes, 0 * t.counts) if isinstance(t, Labels) else ([t.n_rows], [t.mean], [t.sd])
+        for t in found
+    ]
+    sizes, means, sds = (np.concatenate(own).astype(np.float64) for own in zip(*parts, strict=True))
+    mean = np.average(means, weights=sizes)
+    variance = np.average(sds**2 + (means - mean) ** 2, weights=sizes)
+    return Response(float(mean), float(np.sqrt(variance)), int(sizes.sum()))
 
 
 @dataclass(frozen=True)
@@ -87,7 +93,7 @@ class Encoder:
 
     device: str
     levels: dict[int, pa.Array]
-    target: Labels | Response | None
+    target: Target | None
     codes: dict[int, np.ndarray]
 
     def read(self, X: Any, y: Any) -> tuple[Table, int]:
@@ -98,8 +104,8 @@ class Encoder:
                 "DataFrame, or cut them alike."
             )
         kernels = kernels_for(self.device)
-        own = Table.read(X, y, kernels, "classes" if isinstance(self.target, Labels) else "numbers")
-        values, target = own.values, own.target
+        own = Table.read(X, y, kernels, self.target.task if self.target else "auto")
+        values, y = own.values, own.y
         if self.levels.keys() - own.features.levels.keys():
             values = values.copy()
         codes = {}
@@ -108,13 +114,11 @@ class Encoder:
                 values[:, column] = 0
             seen = own.features.levels.get(column, pa.nulls(1)).cast(levels.type)
             codes[column] = pc.index_in(seen, levels).to_numpy()
-        if isinstance(target, Labels) and isinstance(self.target, Labels):
-            ranks = np.searchsorted(self.target.classes, target.classes).astype(np.int32)
-            counts = np.bincount(ranks, target.counts, len(self.target.classes)).astype(np.int64)
-            target = Labels(kernels.xp.asarray(ranks)[target.values], self.target.classes, counts)
-        table = Table(kernels, replace(own.features, values=values, levels=self.levels), target)
+        if isinstance(own.target, Labels) and isinstance(self.target, Labels):
+            ranks = np.searchsorted(self.target.classes, own.target.classes).astype(np.int32)
+            y = kernels.xp.asarray(ranks)[y]
+        table = Table(kernels, replace(own.features, levels=self.levels), self.target, values, y)
         some = kernels.to_host(values[:: max(1, len(values) // _SIGNED_ROWS)])
         signature = zlib.crc32(some.tobytes())
-        return table.recoded(
-            {c: self.codes[c][own] if self.codes else own for c, own in codes.items()}
-        ), signature
+        table.recode({c: self.codes[c][own] if self.codes else own for c, own in codes.items()})
+        return table, signature

@@ -3,23 +3,24 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar
+from itertools import takewhile
+from typing import Any, Self
 
 import numpy as np
 
 from gpusub.data.containers import is_a, is_partitioned, rows_by_partition
 from gpusub.data.features import Features
-from gpusub.data.split.encoding import Encoder, classes_in, levels_in, united_levels, united_target
+from gpusub.data.split.encoding import Encoder, levels_in, target_in, united_levels, united_target
 from gpusub.data.split.partitions import Partitions
-from gpusub.data.table import Result, Table
-from gpusub.data.targets import TargetKind
+from gpusub.data.table import Probability, Result, Rows, Table, poisson_sample
+from gpusub.data.targets import Target, Task
 from gpusub.errors import InputError
-from gpusub.kernels import Kernels, kernels_for
+from gpusub.kernels import Array, Kernels, kernels_for
 from gpusub.kernels.blas import serial_blas
 from gpusub.kernels.cpu.threads import one_thread
 from gpusub.stages import Progress
 
-Choose = Callable[[Table, int], np.ndarray]
+_GLIMPSED_CELLS = 1 << 21
 
 
 @dataclass
@@ -55,47 +56,73 @@ class _Passes:
         report(1.0)
 
 
-@dataclass(frozen=True, kw_only=True)
-class SplitTable(Table):
-    """Its `features` and `target` describe the whole, but hold no rows."""
-
+@dataclass(eq=False)
+class SplitTable(Rows):
+    kernels: Kernels
+    features: Features
+    target: Target | None
     encoder: Encoder
     passes: _Passes
 
-    is_split: ClassVar[bool] = True
-
     @classmethod
-    def survey(
-        cls, X: Any, y: Any, device: str, kind: TargetKind, progress: Progress | None
-    ) -> "SplitTable":
+    def survey(cls, X: Any, y: Any, device: str, task: Task, progress: Progress | None) -> "SplitTable":
         """Find the levels, the classes and the number of rows, reading only their columns."""
         if getattr(X, "ndim", 2) != 2:
             raise InputError("X must be a table of rows and columns, but it is one column.")
         parts = Partitions.of(X)
         report = partial(progress or (lambda stage, share: None), "survey")
-        labels, target, found = [None] * len(parts.parts), None, []
+        labels, found = [None] * len(parts.parts), []
         if y is not None:
             column = _cut_like(X, y, len(parts.parts))
-            labels = column.parts
-            found = list(column.run(partial(classes_in, kind, device), column.light, report=report))
-        n_rows = parts.count_rows() if y is None else sum(entry[0] for entry in found)
+            labels, describe = column.parts, partial(target_in, task, device)
+            found = list(filter(None, column.run(describe, column.light, report=report)))
+        n_rows = parts.count_rows() if y is None else sum(target.n_rows for target in found)
         if not (n_rows and parts.names):
             raise InputError(f"X is empty: it has {n_rows} rows and {len(parts.names)} columns.")
-        if y is not None:
-            target = united_target(kind, found)
+        target = None if y is None else united_target(task, found)
         seen = parts.run(levels_in, parts.light if parts.text else [], report=report)
         united = united_levels([parts.names[column] for column in parts.text], seen)
         levels = {parts.text[index]: own for index, own in united.items()}
-        return cls(
-            kernels_for(device),
-            Features(np.zeros((0, len(parts.names)), np.float32), parts.names, levels),
-            target,
-            encoder=Encoder(device, levels, target, {}),
-            passes=_Passes(parts, labels, n_rows, progress),
-        )
+        encoder, passes = Encoder(device, levels, target, {}), _Passes(parts, labels, n_rows, progress)
+        return cls(kernels_for(device), Features(parts.names, levels), target, encoder, passes)
 
     def __len__(self) -> int:
         return self.passes.n_rows
+
+    def map(self, function: Callable[[Table], Result]) -> Iterator[Result]:
+        results = self.passes.run(self.encoder, lambda part, _: function(part), self._numbers)
+        return (result for _, result in results)
+
+    def pieces(self, choose: Callable[[Table, int], Array]) -> Iterator[Table]:
+        return self._pieces(choose, self._numbers)
+
+    def sample(self, probability: Probability, rng: np.random.Generator) -> Table:
+        return poisson_sample(self, probability, rng)
+
+    def take(self, positions: np.ndarray) -> Table:
+        lengths = self.passes.X.lengths() if self.lengths is None else self.lengths
+        return Table.join(self._pieces(lambda _, own: own, rows_by_partition(positions, lengths)))
+
+    def including(self, positions: np.ndarray) -> tuple[Table, np.ndarray]:
+        return self.take(positions), np.arange(len(positions))
+
+    def glimpse(self) -> Table:
+        """Fetch the first rows of the first and the last partition that have any."""
+        X, task = self.passes.X, partial(_on_worker, self.encoder, _first_rows)
+        found: dict[int, Table] = {}
+        for numbers in (self._numbers, self._numbers[::-1]):
+            for number in takewhile(lambda each: each not in found, numbers):
+                ((length, _, own),) = X.run(task, [X.parts[number]], [self.passes.y[number]], [0])
+                if length:
+                    found[number] = self._table_of(*own[1:]).described_by(own[0])
+                    break
+        return Table.join(found.values())
+
+    def recode(self, codes: dict[int, np.ndarray]) -> None:
+        self.encoder = replace(self.encoder, codes=codes)
+
+    def described_by(self, features: Features) -> Self:
+        return replace(self, features=features)
 
     @property
     def lengths(self) -> np.ndarray | None:
@@ -107,47 +134,36 @@ class SplitTable(Table):
             f"Dask's partitions: {len(self.passes.y):,}. Passes over them: {self.passes.count}."
         ]
 
-    def map(self, function: Callable[[Table], Result]) -> Iterator[Result]:
-        results = self.passes.run(self.encoder, lambda part, _: function(part), self._numbers)
-        return (result for _, result in results)
-
-    def pieces(self, choose: Choose) -> Iterator[Table]:
-        return self._pieces(choose, self._numbers)
-
-    def recoded(self, codes: dict[int, np.ndarray]) -> Table:
-        return replace(self, encoder=replace(self.encoder, codes=codes))
-
-    def subset(self, rows: np.ndarray, kernels: Kernels | None = None) -> Table:
-        """Fetch ascending rows."""
-        lengths = self.passes.X.lengths() if self.lengths is None else self.lengths
-        return Table.join(self._pieces(lambda _, own: own, rows_by_partition(rows, lengths)))
-
     @property
     def _numbers(self) -> range:
         return range(len(self.passes.y))
 
-    def _pieces(self, choose: Callable[[Table, Any], np.ndarray], extras: Any) -> Iterator[Table]:
-        results, xp = self.passes.run(self.encoder, partial(_rows, choose), extras), self.kernels.xp
-        for start, (rows, values, y) in results:
-            y = None if y is None else xp.asarray(y)
-            yield self.holding(self.kernels, xp.asarray(values), y, start + rows)
+    def _pieces(self, choose: Callable[[Table, Any], Array], extras: Any) -> Iterator[Table]:
+        results = self.passes.run(self.encoder, partial(_rows, choose), extras)
+        return (self._table_of(start + rows, *own) for start, (rows, *own) in results)
+
+    def _table_of(self, positions: np.ndarray, values: np.ndarray, y: np.ndarray | None) -> Table:
+        to_device = self.kernels.to_device
+        y = None if y is None else to_device(y)
+        return Table(self.kernels, self.features, self.target, to_device(values), y, positions)
 
 
 def _on_worker(encoder: Encoder, function: Callable[..., Any], X: Any, y: Any, extra: Any) -> Any:
     if not len(X) and (y is None or not len(y)):
         return 0, 0, None
-    with one_thread(), serial_blas():
+    with one_thread(), serial_blas(), kernels_for(encoder.device).working():
         table, signature = encoder.read(X, y)
         return len(table), signature, function(table, extra)
 
 
-def _rows(choose: Callable[[Table, Any], np.ndarray], part: Table, extra: Any) -> tuple[Any, ...]:
-    rows = choose(part, extra)
-    return (
-        rows,
-        part.on_host(part.values, rows),
-        part.target and part.on_host(part.target.values, rows),
-    )
+def _rows(choose: Callable[[Table, Any], Array], part: Table, extra: Any) -> tuple[Any, ...]:
+    chosen = part.take(choose(part, extra), kernels_for("cpu"))
+    return chosen.positions, chosen.values, chosen.y
+
+
+def _first_rows(part: Table, _: Any) -> tuple[Any, ...]:
+    count = min(len(part), _GLIMPSED_CELLS // part.values.shape[1] + 1)
+    return part.features, *_rows(lambda *_: np.arange(count), part, None)
 
 
 def _cut_like(X: Any, y: Any, count: int) -> Partitions:

@@ -4,7 +4,7 @@ import numpy as np
 
 from gpusub.kernels.cpu.ranking import key_of, lowest_bound, position_mask
 from gpusub.kernels.cpu.threads import compiled, flat_view, map_ranges
-from gpusub.kernels.interface import COORDINATE_LIMIT, NUMBER, TARGET, Coordinates
+from gpusub.kernels.interface import COORDINATE_LIMIT, NUMBER, TARGET, Coordinates, pieces_of_runs
 
 # Rows gathered together, so that either memory order is read a cache line at a time.
 _TILE = 64
@@ -33,16 +33,15 @@ def gather_points(
     return points
 
 
-def sum_moments(
-    points: np.ndarray, order: np.ndarray, bounds: np.ndarray, origins: np.ndarray
-) -> np.ndarray:
+def sum_moments(points: np.ndarray, order: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    pieces, origins, first_piece = pieces_of_runs(bounds)
     sums = np.zeros((len(origins), 2, points.shape[1]))
     map_ranges(
-        lambda first, last: _sum_moments(points, order, bounds, origins, first, last, sums),
+        lambda first, last: _sum_moments(points, order, pieces, origins, first, last, sums),
         len(origins),
         points.size,
     )
-    return sums
+    return np.add.reduceat(sums, first_piece[:-1])
 
 
 def split_blocks(

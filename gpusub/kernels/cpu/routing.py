@@ -1,5 +1,6 @@
 """Route rows through flat forests."""
 
+from collections.abc import Callable
 from functools import reduce
 from operator import iadd
 from typing import Any
@@ -35,8 +36,25 @@ def route(values: np.ndarray, rows: np.ndarray | None, forest: Forest) -> np.nda
 def count_classes(
     values: np.ndarray, rows: np.ndarray | None, labels: np.ndarray, n_classes: int, forest: Forest
 ) -> np.ndarray:
+    return _tally(values, rows, forest, _count, labels, n_classes)
+
+
+def sum_at_leaves(
+    values: np.ndarray, rows: np.ndarray | None, addends: np.ndarray, forest: Forest
+) -> np.ndarray:
+    return _tally(values, rows, forest, _add, addends, addends.shape[1])
+
+
+def _tally(
+    values: np.ndarray,
+    rows: np.ndarray | None,
+    forest: Forest,
+    add: Callable[..., None],
+    of_row: np.ndarray,
+    width: int,
+) -> np.ndarray:
     rows = np.arange(len(values)) if rows is None else rows
-    arguments, shape = _arguments(values, forest), (len(forest.left), n_classes)
+    arguments, shape = _arguments(values, forest), (len(forest.left), width)
     # A task adds to any idle tally, so there are only as many as there are threads.
     idle = [np.zeros(shape, np.int64)]
 
@@ -49,7 +67,7 @@ def count_classes(
         for first in range(start, stop, _COUNT_ROWS):
             some = rows[first : min(first + _COUNT_ROWS, stop)]
             _route(*arguments, some, leaves)
-            _tally(leaves, some, labels, counts)
+            add(leaves, some, of_row, counts)
         idle.append(counts)
 
     map_ranges(count, len(rows), len(rows) * int(forest.depths.sum()))
@@ -118,11 +136,19 @@ def _route(
 
 
 @compiled
-def _tally(leaves: np.ndarray, rows: np.ndarray, labels: np.ndarray, counts: np.ndarray) -> None:
+def _count(leaves: np.ndarray, rows: np.ndarray, labels: np.ndarray, counts: np.ndarray) -> None:
     for i in range(len(rows)):
         label = np.uint32(labels[rows[i]])
         for tree in range(leaves.shape[1]):
             counts[np.uint32(leaves[i, tree]), label] += 1
+
+
+@compiled
+def _add(leaves: np.ndarray, rows: np.ndarray, addends: np.ndarray, sums: np.ndarray) -> None:
+    for i in range(len(rows)):
+        for tree in range(leaves.shape[1]):
+            for k in range(addends.shape[1]):
+                sums[np.uint32(leaves[i, tree]), k] += addends[rows[i], k]
 
 
 @compiled

@@ -56,7 +56,7 @@ def _walk_blocks(
     for block in range(first, last):
         members = order[bounds[block] : bounds[block + 1]]
         picks = picked[pick_bounds[block] : pick_bounds[block + 1]]
-        axes = _transpose(points, members, scales[metric[block]], scratch)
+        axes = transpose(points, members, scales[metric[block]], scratch)
         _walk(axes, len(members), starts[block], spans[block], is_stopped, picks)
         if is_stopped[0]:
             return
@@ -65,7 +65,7 @@ def _walk_blocks(
 
 
 @compiled
-def _transpose(
+def transpose(
     points: np.ndarray, members: np.ndarray, scale: np.ndarray, scratch: np.ndarray
 ) -> np.ndarray:
     """Lay the block out one axis per row, scaled, without the axes that have no spread."""

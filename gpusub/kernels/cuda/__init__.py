@@ -6,20 +6,28 @@ from typing import Any
 import cupy
 
 from gpusub.kernels.cuda.information import score_rows, sum_information
+from gpusub.kernels.cuda.memory import cache_cells, make_room, to_device, working
 from gpusub.kernels.cuda.points import gather_points, split_blocks, sum_moments
-from gpusub.kernels.cuda.routing import count_classes, route, sum_leaves
+from gpusub.kernels.cuda.routing import count_classes, route, sum_at_leaves, sum_leaves
+from gpusub.kernels.cuda.twins import thin_cells
 from gpusub.kernels.cuda.walk import walk
 
 __all__ = [
+    "cache_cells",
     "count_classes",
     "gather_points",
+    "make_room",
     "route",
     "score_rows",
     "split_blocks",
+    "sum_at_leaves",
     "sum_information",
     "sum_leaves",
     "sum_moments",
+    "thin_cells",
+    "to_device",
     "walk",
+    "working",
 ]
 
 device = "cuda"
@@ -28,7 +36,6 @@ array_library = "CuPy"
 xp = cupy
 batch_cells = 1 << 28
 block_cells = 1 << 26
-cache_cells = 1 << 29
 to_host = cupy.asnumpy
 
 
@@ -42,10 +49,6 @@ def describe() -> str:
 
 def device_count() -> int:
     return cupy.cuda.runtime.getDeviceCount()
-
-
-def free_bytes() -> int:
-    return cupy.cuda.runtime.memGetInfo()[0]
 
 
 def synchronize() -> None:

@@ -19,6 +19,21 @@ struct alignas(16) Lanes {
   T at[LANES];
 };
 
+// Returns sum_c (scale_c (x_c - y_c))^2.
+template <class T>
+__device__ T squared_distance(const Lanes<T>* x, const Lanes<T>* y, const Lanes<T>* scale, int width) {
+  T sum = 0;
+#pragma unroll 2
+  for (int part = 0; part < width / LANES; ++part) {
+    const Lanes<T> a = x[part], b = y[part], s = scale[part];
+    for (int lane = 0; lane < LANES; ++lane) {
+      const T offset = (a.at[lane] - b.at[lane]) * s.at[lane];
+      sum += offset * offset;
+    }
+  }
+  return sum;
+}
+
 // Combines one value from each thread in a fixed order, and gives all of them the result.
 template <class T, class Combine>
 __device__ T across_block(T value, Combine combine) {

@@ -19,7 +19,7 @@ def score_rows(z: Array, w: Array, forms: np.ndarray) -> Array:
     return scores
 
 
-def sum_information(z: Array, w: Array, weights: Array) -> np.ndarray:
+def sum_information(z: Array, w: Array, weights: Array) -> Array:
     columns, rows = z.shape
     chunks = max(1, min(rows // _FEWEST_CHUNK_ROWS, _MOST_PARTIAL_SUMS // (len(w) * columns**2)))
     side = columns // LANES
@@ -28,4 +28,4 @@ def sum_information(z: Array, w: Array, weights: Array) -> np.ndarray:
     kernel("information.cu", "sum_information")(
         tasks, z, columns, w, len(w), rows, weights, -(-rows // chunks), tasks, sums
     )
-    return cupy.asnumpy(sums[0] if chunks == 1 else sums.sum(axis=0))
+    return sums[0] if chunks == 1 else sums.sum(axis=0)

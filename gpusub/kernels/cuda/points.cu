@@ -47,6 +47,17 @@ KERNEL sum_moments(const coord* points, int width, const i64* order, const i64* 
   }
 }
 
+// A thread adds up one column of one run's pieces, in order.
+KERNEL add_pieces(const double* pieces, int width, const i64* first_piece, i64 runs, double* sums) {
+  FOR_EACH_ITEM(item, runs * width) {
+    const i64 run = item / width, c = item % width, stop = first_piece[run + 1];
+    double sum = 0;
+#pragma unroll 8
+    for (i64 piece = first_piece[run]; piece < stop; ++piece) sum += pieces[piece * width + c];
+    sums[item] = sum;
+  }
+}
+
 // Writes keys that sort by run and then, in a run that is to be cut, along its direction.
 KERNEL rank_points(const coord* points, int width, const i64* order, const i64* bounds,
                    const i64* cuts, const coord* directions, i64 runs, u64* keys) {

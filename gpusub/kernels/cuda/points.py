@@ -4,7 +4,7 @@ import cupy
 import numpy as np
 
 from gpusub.kernels.cuda.launch import blocks_for, kernel
-from gpusub.kernels.interface import Array, Coordinates
+from gpusub.kernels.interface import Array, Coordinates, pieces_of_runs
 from gpusub.kernels.layout import steps_of
 
 
@@ -31,13 +31,18 @@ def gather_points(
     return points
 
 
-def sum_moments(points: Array, order: Array, bounds: np.ndarray, origins: np.ndarray) -> np.ndarray:
-    runs, width = len(origins), points.shape[1]
+def sum_moments(points: Array, order: Array, bounds: np.ndarray) -> Array:
+    piece_bounds, origins, first_piece = pieces_of_runs(bounds)
+    pieces, runs, width = len(origins), len(bounds) - 1, points.shape[1]
+    of_pieces = cupy.empty((pieces, 2, width), np.float64)
     sums = cupy.empty((runs, 2, width), np.float64)
     kernel("points.cu", "sum_moments", real=points.dtype, coord=points.dtype)(
-        blocks_for(runs * width), points, width, order, bounds, origins, runs, sums
+        blocks_for(pieces * width), points, width, order, piece_bounds, origins, pieces, of_pieces
     )
-    return cupy.asnumpy(sums)
+    kernel("points.cu", "add_pieces", real=points.dtype, coord=points.dtype)(
+        blocks_for(sums.size), of_pieces, 2 * width, first_piece, runs, sums
+    )
+    return sums
 
 
 def split_blocks(

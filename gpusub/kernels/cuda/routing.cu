@@ -1,6 +1,7 @@
 // Routes rows through a flat forest. `real` is the type of the table.
 
-// Writes each row's leaves, or counts its class in them: one of `leaves` and `counts` is null.
+// Writes each row's leaves, or counts its class in them, or adds its `classes` addends to them:
+// of `leaves`, `labels` and `addends`, two are null. Whole numbers add up alike in any order.
 //
 // A task is a tile of rows, and a thread takes one row through one tree. Where the trees read
 // much of each row, the tile is first copied to shared memory with coalesced loads (`pitch` > 0).
@@ -8,7 +9,7 @@
 KERNEL route_rows(const real* values, i64 row_step, i64 column_step, int columns, const i64* rows,
                   i64 n_rows, int tile_bits, int pitch, const int* feature, const real* threshold,
                   const int* left, const int* roots, int trees, int* leaves, const int* labels,
-                  int classes, u64* counts, i64 copy_size, int copies) {
+                  const i64* addends, int classes, u64* counts, i64 copy_size, int copies) {
   DYNAMIC_SHARED(real, staged);
   const int tile = 1 << tile_bits;
   FOR_EACH_TASK(task, (n_rows + tile - 1) >> tile_bits) {
@@ -45,10 +46,15 @@ KERNEL route_rows(const real* values, i64 row_step, i64 column_step, int columns
         const real value = pitch ? staged[i * pitch + c] : values[row * row_step + c * column_step];
         node = child + (value > threshold[node]);
       }
-      if (leaves)
+      if (leaves) {
         leaves[(first + i) * trees + tree] = node;
+        continue;
+      }
+      u64* of_node = counts + blockIdx.x % copies * copy_size + (i64)node * classes;
+      if (labels)
+        atomicAdd(of_node + labels[row], 1ull);
       else
-        atomicAdd(counts + blockIdx.x % copies * copy_size + (i64)node * classes + labels[row], 1ull);
+        for (int c = 0; c < classes; ++c) atomicAdd(of_node + c, (u64)addends[row * classes + c]);
     }
   }
 }

@@ -17,7 +17,7 @@ _C_TYPES: dict[str, np.dtype] = {
     "float": np.dtype(np.float32),
     "double": np.dtype(np.float64),
 }
-_SHARED_CONSTANTS = ("TARGET", "NUMBER", "COORDINATE_LIMIT", "LANES")
+_SHARED_CONSTANTS = ("TARGET", "NUMBER", "COORDINATE_LIMIT", "LANES", "SIGN_SWEEPS")
 
 
 def source_of(file: str, **types: np.dtype) -> str:

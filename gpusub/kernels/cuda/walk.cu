@@ -18,23 +18,18 @@ struct Block {
     return (const Lanes<coord>*)(points + members[position] * width);
   }
 
+  __device__ u64 key_of(i64 i, const Lanes<coord>* center) const {
+    const coord distance = squared_distance(point(i), center, scale, width);
+    return ((u64)__double_as_longlong(distance) & ~mask) | i;
+  }
+
   // Keys the points left by their distance from one point, and returns the lowest key.
   __device__ u64 measure_from(i64 position) const {
     const Lanes<coord>* center = point(position);
     u64 lowest = REMOVED;
     for (int i = threadIdx.x; i < size; i += THREADS) {
       if (keys[i] == REMOVED) continue;
-      const Lanes<coord>* other = point(i);
-      coord distance = 0;
-#pragma unroll 2
-      for (int part = 0; part < width / LANES; ++part) {
-        const Lanes<coord> x = other[part], c = center[part], s = scale[part];
-        for (int lane = 0; lane < LANES; ++lane) {
-          const coord offset = (x.at[lane] - c.at[lane]) * s.at[lane];
-          distance += offset * offset;
-        }
-      }
-      keys[i] = ((u64)__double_as_longlong(distance) & ~mask) | i;
+      keys[i] = key_of(i, center);
       lowest = min(lowest, keys[i]);
     }
     return across_block(lowest, Least());
@@ -63,9 +58,10 @@ struct Block {
 
 KERNEL walk_blocks(const coord* points, int width, const i64* order, const i64* bounds,
                    const coord* scales, const i64* metric, const i64* starts, const i64* spans,
-                   const i64* pick_bounds, i64 blocks, u64* keys, i64* picked) {
+                   const i64* pick_bounds, i64 blocks, int most_points, u64* keys, i64* picked) {
   FOR_EACH_TASK(b, blocks) {
     const int size = (int)(bounds[b + 1] - bounds[b]);
+    if (size > most_points) continue;
     u64 mask = 1;
     while (mask < size) mask = 2 * mask + 1;
     const auto* scale = (const Lanes<coord>*)(scales + metric[b] * width);
@@ -83,5 +79,17 @@ KERNEL walk_blocks(const coord* points, int width, const i64* order, const i64* 
       }
       if (threadIdx.x == 0) picked[pick_bounds[b] + k] = block.members[pick];
     }
+  }
+}
+
+// One step of a walk that is too large for one CUDA block, so the whole grid shares its points.
+// The center is the point whose key is `*center`. If `removes`, all keys up to that one go first.
+KERNEL measure_from(const coord* points, int width, const i64* members, int size,
+                    const coord* scale, u64 mask, const u64* center, int removes, u64* keys) {
+  const Block block{points, members, (const Lanes<coord>*)scale, keys, size, width, mask};
+  const u64 bound = *center;
+  FOR_EACH_ITEM(i, size) {
+    const bool is_gone = keys[i] == REMOVED || (removes && keys[i] <= bound);
+    keys[i] = is_gone ? REMOVED : block.key_of(i, block.point(bound & mask));
   }
 }

@@ -1,5 +1,8 @@
 """Random draws that both devices agree on."""
 
+from functools import lru_cache
+from types import ModuleType
+
 import numpy as np
 
 from gpusub.kernels import Array, Kernels
@@ -36,6 +39,22 @@ def grouped_order(kernels: Kernels, groups: Array, n_groups: int) -> Array:
 def draw_rows(n_rows: int, count: int, rng: np.random.Generator) -> np.ndarray:
     """Return a simple random sample in ascending order, which reads the table forwards."""
     return np.sort(rng.choice(n_rows, count, replace=False))
+
+
+@lru_cache(maxsize=16)
+def spread_rows(n_rows: int, count: int) -> np.ndarray:
+    """Return a fixed sample for summaries, which takes nothing from the caller's seed."""
+    rows = draw_rows(n_rows, min(count, n_rows), np.random.default_rng(0))
+    rows.flags.writeable = False
+    return rows
+
+
+def union_of(xp: ModuleType, *rows: Array) -> Array:
+    """Return the distinct rows in ascending order. NumPy's `union1d` is many times slower."""
+    merged = xp.sort(xp.concatenate(rows))
+    is_first = xp.ones(len(merged), bool)
+    is_first[1:] = merged[1:] != merged[:-1]
+    return merged[is_first]
 
 
 def draw_positions(sizes: np.ndarray, picks: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -7,10 +7,10 @@ if TYPE_CHECKING:
     from gpusub import design as design
     from gpusub.data import datasets as datasets
     from gpusub.data import simulators as simulators
-    from gpusub.data.files.options import TextOptions as TextOptions
-    from gpusub.data.files.reading import read_file as read_file
     from gpusub.errors import DeviceError as DeviceError
     from gpusub.errors import InputError as InputError
+    from gpusub.io.options import TextOptions as TextOptions
+    from gpusub.io.reading import read_file as read_file
     from gpusub.models.linear import LinearModel as LinearModel
     from gpusub.models.logit import MultinomialLogit as MultinomialLogit
     from gpusub.models.mixture import MixtureOfExperts as MixtureOfExperts
@@ -39,9 +39,9 @@ _HOMES = {
     "Subdata": "results.subdata",
     "Twinning": "selectors.twinning",
     "Uniform": "selectors.uniform",
-    "TextOptions": "data.files.options",
+    "TextOptions": "io.options",
     "energy_distance": "sampling.energy",
-    "read_file": "data.files.reading",
+    "read_file": "io.reading",
 }
 _MODULES = {"datasets": "data.datasets", "design": "design", "simulators": "data.simulators"}
 __all__ = [*_HOMES, *_MODULES]

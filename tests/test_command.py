@@ -13,7 +13,7 @@ import pytest
 
 from gpusub import PED
 from gpusub.cli import main
-from gpusub.data.files.reading import read_file
+from gpusub.io.reading import read_file
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(

@@ -6,9 +6,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from gpusub.data.files.parquet_pieces import cells_in, pieces_of
-from gpusub.data.files.reading import is_parquet, naming_errors
 from gpusub.errors import InputError
+from gpusub.io.parquet_pieces import cells_in, pieces_of
+from gpusub.io.reading import is_parquet, naming_errors
 from gpusub.kernels import kernels_for
 
 # In memory there are the file's columns, the encoded table and working arrays.

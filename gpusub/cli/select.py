@@ -54,9 +54,9 @@ def select(
     A method's own options follow, such as --max-depth 6. `gpusub methods` lists them.
     """
     from gpusub.cli.scaling_out import pieces_to_stream, scheduling
-    from gpusub.data.files.options import TextOptions
-    from gpusub.data.files.reading import read_file
-    from gpusub.data.files.writing import check_output, is_text_output, write_table
+    from gpusub.io.options import TextOptions
+    from gpusub.io.reading import read_file
+    from gpusub.io.writing import check_output, is_text_output, write_table
 
     selector = build_selector(method, size, seed, device, context.args)
     if target is None and selector.needs_target():
@@ -76,7 +76,7 @@ def select(
         roles: Any = {"drop": drop or (), "categorical": categorical or ()}
         file: Any
         if pieces:
-            from gpusub.data.files.streaming import StreamedFile
+            from gpusub.io.streaming import StreamedFile
 
             file = StreamedFile.of(source, pieces, target, **roles)
         else:

@@ -119,14 +119,15 @@ class Partitions:
 
     def _name_corrupt_file(self) -> None:
         """Dask's reader does not say which file it failed on."""
-        from pyarrow import dataset
+        from pyarrow import dataset, parquet
 
-        from gpusub.data.files.parquet_pieces import check_readable
+        from gpusub.data.parquet_errors import naming_parquet_file
 
         for path in self.parquet_paths:
             with suppress(OSError, pa.ArrowException, TypeError):
                 for file in dataset.dataset(path, schema=pa.schema([])).files:
-                    check_readable(file)
+                    with naming_parquet_file(file):
+                        parquet.ParquetFile(file).scan_contents()
 
 
 def _take(part: Any, rows: np.ndarray) -> tuple[int, Any]:

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from gpusub.data.columns import is_categorical
-from gpusub.data.files.parquet_pieces import Piece
-from gpusub.data.files.reading import naming_errors
-from gpusub.data.files.roles import Roles
 from gpusub.data.split.partitions import Partitions
+from gpusub.io.parquet_pieces import Piece
+from gpusub.io.reading import naming_errors
+from gpusub.io.roles import Roles
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
-from gpusub.data.files.cells import connect
-from gpusub.data.files.reading import ARROW_SUFFIXES, PARQUET_SUFFIXES
 from gpusub.errors import InputError
+from gpusub.io.cells import connect
+from gpusub.io.reading import ARROW_SUFFIXES, PARQUET_SUFFIXES
 
 _SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t"}
 _COMPRESSED = (".gz", ".zst")

@@ -5,10 +5,10 @@ from functools import reduce
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusub.data.files.names import folded, is_position
-from gpusub.data.files.options import TextOptions
-from gpusub.data.files.parsing import looks_missing, looks_numeric
 from gpusub.errors import InputError
+from gpusub.io.names import folded, is_position
+from gpusub.io.options import TextOptions
+from gpusub.io.parsing import looks_missing, looks_numeric
 
 _ROWS_SEEN = 50
 _LAST_HEADER_ROW = 10

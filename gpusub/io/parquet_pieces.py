@@ -10,8 +10,8 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import parquet
 
-from gpusub.data.files.roles import with_text_at
 from gpusub.errors import InputError
+from gpusub.io.roles import with_text_at
 
 _PIECE_CELLS = 1 << 24
 

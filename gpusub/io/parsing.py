@@ -8,9 +8,9 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusub.data.files.dates import LIKE_A_DATE, parse_dates
-from gpusub.data.files.options import TextOptions
 from gpusub.errors import InputError
+from gpusub.io.dates import LIKE_A_DATE, parse_dates
+from gpusub.io.options import TextOptions
 
 _MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "\\n")
 # Among words these may be real levels, so they are missing only among numbers and dates.

@@ -13,8 +13,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from gpusub.data.files.options import TextOptions
 from gpusub.errors import InputError
+from gpusub.io.options import TextOptions
 
 _OTHER_ENCODING = "It is not {} text. Name its encoding, as in --encoding cp1252 or utf-16."
 _MOST_TITLE_LINES = 10

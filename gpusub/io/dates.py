@@ -6,8 +6,8 @@ from itertools import product
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusub.data.files.options import TextOptions
 from gpusub.errors import InputError
+from gpusub.io.options import TextOptions
 
 LIKE_A_DATE = (
     r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d(\d\d)?"

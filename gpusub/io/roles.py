@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from gpusub.data.files.names import find_column
 from gpusub.errors import InputError
+from gpusub.io.names import find_column
 
 
 @dataclass(frozen=True)

@@ -10,18 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusub.data.containers import take_arrow
-from gpusub.data.files.cells import read_cells
-from gpusub.data.files.header import name_columns
-from gpusub.data.files.options import TextOptions
-from gpusub.data.files.parsing import (
+from gpusub.errors import InputError
+from gpusub.io.cells import read_cells
+from gpusub.io.header import name_columns
+from gpusub.io.options import TextOptions
+from gpusub.io.parsing import (
     as_levels,
     parse_column,
     parse_exactly,
     parse_target,
     with_decimal_mark,
 )
-from gpusub.data.files.roles import Roles, with_text_at
-from gpusub.errors import InputError
+from gpusub.io.roles import Roles, with_text_at
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 ARROW_SUFFIXES = (".arrow", ".feather", ".ipc")
@@ -111,7 +111,7 @@ def _read_typed(
             file.seek(0)
             table = (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(file).read_all()
     elif path.is_dir():
-        from gpusub.data.files.parquet_pieces import read_folder
+        from gpusub.io.parquet_pieces import read_folder
 
         table = read_folder(path)
     else:

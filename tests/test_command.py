@@ -182,7 +182,7 @@ REFUSED = {
     "--encoding": (CLEAN.encode("cp1252"),),
     "--date-format": ("day,label\n" + "01/02/2024,a\n03/04/2024,b\n" * 30,),
     "--decimal": ("x;label\n" + "1,234;a\n5,678;b\n" * 30,),
-    "Line: 30002": (CLEAN + BODY * 99 + "1,1,Nice,2024-03-01,no,9\n",),
+    "Line 30,002 has 6 fields": (CLEAN + BODY * 99 + "1,1,Nice,2024-03-01,no,9\n",),
     "Name its encoding": ((CLEAN + BODY * 99).encode() + BODY.encode("cp1252"),),
     "has 6 fields": (CLEAN + "1,1,Nice,2024-03-01,no,9\n" + BODY,),
     "missing": (CLEAN + "1,1,Nice,2024-03-01,\n",),

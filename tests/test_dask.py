@@ -21,7 +21,7 @@ from gpusub.cli import app, scaling_out
 from gpusub.data.split.table import SplitTable
 from gpusub.data.table import Table
 from gpusub.design import candidates
-from gpusub.kernels import cpu, kernels_for
+from gpusub.kernels import kernels_for
 from gpusub.sampling import thinning
 from tests.test_contract import assert_valid
 
@@ -220,8 +220,7 @@ def test_a_cluster_that_we_start_listens_on_loopback_only(cluster):
 def test_the_command_streams_what_would_not_fit(folder, cluster, monkeypatch, capsys):
     whole = command(folder)
     assert "Dask" not in capsys.readouterr().out
-    monkeypatch.setattr(scaling_out, "_SURELY_FITS", 0)
-    monkeypatch.setattr(cpu, "free_bytes", lambda: 10_000)
+    monkeypatch.setattr(scaling_out, "MOST_CELLS_HELD", 0)
     streamed = command(folder)
     assert "partitions: 12" in capsys.readouterr().out
     pd.testing.assert_frame_equal(

@@ -2,14 +2,15 @@
 
 import gc
 import os
+import shlex
 import sys
 
 import typer
 
 from gpusub.cli.methods import methods
 from gpusub.cli.select import select
-from gpusub.cli.stopping import Interrupted
-from gpusub.errors import DeviceError, InputError
+from gpusub.cli.stopping import Interrupted, stopping_on_signals
+from gpusub.errors import DeviceError, InputError, OptionError, Setting
 from gpusub.printing import printable
 
 app = typer.Typer(
@@ -34,14 +35,17 @@ def run() -> None:
 def main() -> None:
     """Run the command, and turn every foreseen failure into one line."""
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], "gpusub", standalone_mode=False))
+        with stopping_on_signals():
+            sys.exit(app(sys.argv[1:] or ["--help"], "gpusub", standalone_mode=False))
+    except OptionError as error:
+        _fail(error.worded(_as_flag), 1)
     except (InputError, DeviceError, OSError) as error:
         _fail(str(error), 1)
     except MemoryError as error:
         _fail(f"Out of memory. {error}", 1)
-    except Interrupted:
+    except Interrupted as stop:
         print("gpusub: Stopped.", file=sys.stderr, flush=True)
-        os._exit(130)  # an orderly exit would wait for the work
+        os._exit(stop.status)  # an orderly exit would wait for the work
     except (KeyboardInterrupt, typer.Abort):
         _fail("Stopped.", 130)
     except Exception as error:
@@ -49,6 +53,14 @@ def main() -> None:
         if not hasattr(error, "format_message"):
             raise
         _fail(f"{error.format_message()} See gpusub select --help.", 2)
+
+
+def _as_flag(setting: Setting) -> str:
+    name, value = setting.name.replace("_", "-"), setting.value
+    if value is None or isinstance(value, bool):
+        return f"--no-{name}" if value is False else f"--{name}"
+    values = value if isinstance(value, list) else [value]
+    return " ".join(f"--{name} {shlex.quote(str(each))}" for each in values)
 
 
 def _fail(message: str, status: int) -> None:

@@ -7,25 +7,26 @@ from pathlib import Path
 from typing import Any
 
 from gpusub.errors import InputError
-from gpusub.io.parquet_pieces import cells_in, pieces_of
-from gpusub.io.reading import is_parquet, naming_errors
+from gpusub.io.formats import PARQUET, input_format
+from gpusub.io.parquet import ParquetSource
+from gpusub.io.reading import naming_errors
 from gpusub.kernels import kernels_for
 
-# In memory there are the file's columns, the encoded table and working arrays.
-_BYTES_PER_CELL = 8 * 3
-_SURELY_FITS = 1 << 29
+# Streaming changes the chosen rows, so it must not depend on the machine or on its free memory.
+MOST_CELLS_HELD = 500_000_000
 
 
-def pieces_to_stream(source: Path, stream: bool | None, device: str) -> list[Any]:
-    """Return the input's pieces if it should be streamed, and otherwise none."""
-    if stream and not is_parquet(source):
-        raise InputError(f"{source}: only Parquet can be streamed. Convert it first.")
-    if stream is False or not is_parquet(source):
-        return []
-    with naming_errors(source):
-        if stream is None and (needed := cells_in(source) * _BYTES_PER_CELL) > _SURELY_FITS:
-            stream = needed > min(kernels_for(name).free_bytes() for name in ("cpu", device))
-        return pieces_of(source.absolute()) if stream else []
+def open_if_parquet(path: Path, stream: bool | None) -> ParquetSource | None:
+    with naming_errors(path):
+        if input_format(path) is PARQUET:
+            return ParquetSource.open(path)
+        if stream:
+            raise InputError("only Parquet can be streamed. Convert it first.")
+    return None
+
+
+def is_large(source: ParquetSource | None) -> bool:
+    return source is not None and source.n_rows * len(source.schema) > MOST_CELLS_HELD
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -41,8 +41,9 @@ def select(
     decimal: Annotated[str | None, Option(help="Text: the decimal mark, . or ,")] = None,
     date_format: Annotated[str | None, Option(help="Text: such as %d/%m/%Y.")] = None,
     missing: Annotated[Columns, Option(help="Text: another spelling of no value.")] = None,
+    quotes: Annotated[bool | None, Option(help="Text: whether quotes enclose cells.")] = None,
     stream: Annotated[
-        bool | None, Option(help="Parquet: read it in passes. The default, if it would not fit.")
+        bool | None, Option(help="Parquet: read it in passes. The default above 500M cells.")
     ] = None,
     scheduler: Annotated[
         str | None, Option(help="Stream on the Dask cluster at this address.")
@@ -53,49 +54,85 @@ def select(
 
     A method's own options follow, such as --max-depth 6. `gpusub methods` lists them.
     """
-    from gpusub.cli.scaling_out import pieces_to_stream, scheduling
+    from gpusub.cli.scaling_out import is_large, open_if_parquet, scheduling
+    from gpusub.io.formats import output_format
     from gpusub.io.options import TextOptions
     from gpusub.io.reading import read_file
-    from gpusub.io.writing import check_output, is_text_output, write_table
+    from gpusub.io.roles import ColumnKeys
+    from gpusub.io.writing import check_output, replacing
 
     selector = build_selector(method, size, seed, device, context.args)
     if target is None and selector.needs_target():
         raise InputError(f"--method {method} needs labels. Name their column with --target.")
     text = TextOptions(
-        separator, header, skip_rows, units_row, encoding, decimal, date_format, missing or ()
+        separator,
+        header,
+        skip_rows,
+        units_row,
+        encoding,
+        decimal,
+        date_format,
+        missing or (),
+        quotes,
     )
+    keys = ColumnKeys(target, drop or (), categorical or ())
+    written = output_format(output)
     check_output(output, source)
     if scheduler and stream is False:
         raise InputError("--scheduler streams the input, so it cannot go with --no-stream.")
-    pieces = pieces_to_stream(source, True if scheduler else stream, device)
+    stream = True if scheduler else stream
+    parquet = interruptibly(lambda: open_if_parquet(source, stream))
+    if stream is None:
+        stream = is_large(parquet) and selector.scales_out()
 
     logging.getLogger("gpusub").setLevel(logging.ERROR if quiet else logging.NOTSET)
 
-    def read_and_select() -> tuple[Any, Any]:
+    def read_and_select() -> tuple[Any, Any, Any]:
         progress("read", 0)
-        roles: Any = {"drop": drop or (), "categorical": categorical or ()}
-        file: Any
-        if pieces:
-            from gpusub.io.streaming import StreamedFile
-
-            file = StreamedFile.of(source, pieces, target, **roles)
+        if parquet:
+            file = _from_parquet(source, parquet, keys, stream)
         else:
-            file = read_file(source, target, text=text, **roles)
+            file = read_file(
+                source, target, drop=keys.drop, categorical=keys.categorical, text=text
+            )
         _check_new_names(file.column_names, index_column, weight_column)
-        features = file.features if pieces else _held(file.features, device)
-        return file, selector.select(features, file.target, progress=progress)
+        features = file.features if stream else _held(file.features, device)
+        subdata = selector.select(features, file.target, progress=progress)
+        progress("write", 0)
+        rows = file.rows(subdata.indices, as_text=written.is_text)
+        return file, subdata, _with_extras(rows, subdata, index_column, weight_column)
 
     with (
         _progress_bar(quiet) as progress,
-        scheduling(scheduler, device) if pieces else nullcontext(),
+        scheduling(scheduler, device) if stream else _advising_to_stream(parquet is not None),
     ):
-        file, subdata = interruptibly(read_and_select)
-        progress("write", 0)
-        rows = file.rows(subdata.indices, as_text=is_text_output(output))
-        rows = _with_extras(rows, subdata, index_column, weight_column)
-        write_table(rows, output, header=file.has_header)
+        file, subdata, rows = interruptibly(read_and_select)
+        with replacing(output) as draft:
+            interruptibly(lambda: written.write(rows, draft, file.has_header))
     if not quiet:
         print(*file.notes, subdata.summary(), f"\nWrote {printable(output)}", sep="\n")
+
+
+def _from_parquet(path: Path, source: Any, keys: Any, stream: bool | None) -> Any:
+    from gpusub.io.reading import naming_errors
+    from gpusub.io.table_file import TableFile
+
+    with naming_errors(path):
+        roles = keys.roles(source.schema, source.n_rows)  # a wrong name fails before any reading
+        if not stream:
+            return TableFile.of_typed(source.read(), keys)
+    from gpusub.io.streaming import StreamedFile
+
+    return StreamedFile(source, roles)
+
+
+@contextmanager
+def _advising_to_stream(is_parquet: bool) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        first = "Pass" if is_parquet else "Save the input as Parquet, and pass"
+        raise MemoryError(f"{first} --stream to read it in passes. {error}".strip()) from None
 
 
 def _held(features: Any, device: str) -> Any:

@@ -1,23 +1,23 @@
-"""Split a delimited file into text cells, with DuckDB."""
+"""Split delimited text into cells. DuckDB reads tidy files, and the csv module all others."""
 
-import csv
 import glob
-import re
-from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from io import TextIOWrapper
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from gpusub.errors import InputError
+from gpusub.errors import InputError, OptionError, Setting
+from gpusub.io.dialects import Dialect, QuoteError, Rows, fits
 from gpusub.io.options import TextOptions
 
-_OTHER_ENCODING = "It is not {} text. Name its encoding, as in --encoding cp1252 or utf-16."
-_MOST_TITLE_LINES = 10
+_LINES_SEEN = 200
+_BATCH_ROWS = 500
 
 
 def connect() -> Any:
@@ -28,103 +28,89 @@ def connect() -> Any:
     return connection
 
 
-def read_cells(path: Path, options: TextOptions) -> tuple[pa.Table, list[list[str]]]:
-    """Return every cell as text, and the fields of the lines above that DuckDB passed over."""
-    if options.encoding == "utf-8" and path.suffix != ".bz2":
-        # Most files need no copy, which would double the time.
-        with suppress(InputError):
-            width, skipped, _ = _sniff(path, options)
-            if width > 1 and not skipped:
-                return _query("FROM read_csv", path, options), []
-    with TemporaryDirectory() as folder:
-        plain = Path(folder, "plain.csv")
-        _copy_plainly(path, plain, options.encoding)
-        _, skipped, separator = _sniff(plain, options)
-        cells = _query("FROM read_csv", plain, options)
-        with plain.open(encoding="utf-8-sig") as lines:
-            above = list(islice(islice(lines, options.skip_rows, None), skipped))
-    if cells.num_columns == 1:
-        _refuse_uneven_lines(cells[0][:50_000].drop_null().to_pylist())
-    if skipped > _MOST_TITLE_LINES:
-        raise InputError(
-            f"Its first {skipped} lines have other numbers of fields than the rest. "
-            f"If they are a title, pass --skip-rows {skipped}."
-        )
-    return cells, [_fields(line, separator) for line in above]
-
-
-def _copy_plainly(path: Path, copy: Path, encoding: str) -> None:
-    """Write UTF-8 with one line ending and no lines of spaces, leaving quoted cells as they are."""
+def read_cells(path: Path, options: TextOptions) -> tuple[pa.Table, Rows]:
+    """Return the cells as text, and the rows above them that have other numbers of fields."""
+    head = list(islice(_lines(path, options), (options.skip_rows or 0) + _LINES_SEEN))
+    dialect = Dialect.of(head, options)
+    if not (rows := dict(dialect.rows(head))):
+        raise InputError("It is empty.")
+    above = dict(takewhile(lambda row: not fits(row[1], dialect.width), rows.items()))
+    if above:
+        options = replace(options, skip_rows=min(rows.keys() - above) - 1)
     try:
-        with (
-            TextIOWrapper(pa.input_stream(path), encoding, newline="") as lines,
-            copy.open("w", encoding="utf-8", newline="") as plain,
-        ):
-            in_quotes, ending = 0, ""
-            for line in lines:
-                in_quotes ^= line.count('"') % 2
-                if not in_quotes:
-                    # The file's own ending, since a lone inch mark leaves later lines as they are.
-                    text = line.rstrip("\r\n")
-                    ending = ending or line[len(text) :]
-                    line = ending if text.isspace() else text + ending
-                plain.write(line)
+        cells = _tidy_cells(path, options, dialect) or _any_cells(path, options, dialect)
+        if options.quotes is None:
+            _refuse_swallowed_rows(cells, dialect)
+    except QuoteError:
+        if dialect.separator != "\t" or options.quotes:
+            raise
+        # Most programs that write tabs leave quote marks as they are.
+        cells = _any_cells(path, options, replace(dialect, quotes=False))
+    return cells, above
+
+
+def _lines(path: Path, options: TextOptions) -> Iterator[str]:
+    """Yield the lines. Those to skip are blank, so that the others keep their numbers."""
+    try:
+        with TextIOWrapper(pa.input_stream(path), options.encoding, newline="") as lines:
+            yield from ("" for _ in islice(lines, options.skip_rows or 0))
+            yield next(lines, "").removeprefix("\ufeff")
+            yield from lines
     except LookupError:
-        raise InputError(f"--encoding {encoding} is not a known encoding.") from None
+        raise InputError(f"{options.encoding!r} is not a known encoding.") from None
     except UnicodeError:
-        raise InputError(_OTHER_ENCODING.format(encoding)) from None
+        problem = f"It is not {options.encoding} text. Name its encoding, as in "
+        raise OptionError(problem, Setting("encoding", "cp1252"), " or utf-16.") from None
 
 
-def _sniff(path: Path, options: TextOptions) -> tuple[int, int, str]:
-    """Return the number of columns, the lines passed over unasked, and the separator."""
-    found = _query("SELECT len(Columns), SkipRows, Delimiter FROM sniff_csv", path, options)
-    width, skipped, separator = (column[0].as_py() for column in found.columns)
-    return width, skipped - (options.skip_rows or 0), separator
-
-
-def _query(head: str, path: Path, options: TextOptions) -> pa.Table:
-    """Finish a query that ends in one of DuckDB's CSV functions, and run it."""
+def _tidy_cells(path: Path, options: TextOptions, dialect: Dialect) -> pa.Table | None:
+    """Return None for a file that DuckDB does not read as it is."""
     import duckdb
 
-    settings = {"delim": options.separator, "skip": options.skip_rows}
-    given = {name: value for name, value in settings.items() if value is not None}
-    arguments = (
-        "$path, header = false, all_varchar = true, quote = '\"', escape = '\"', comment = '', "
-        "hive_partitioning = false" + "".join(f", {name} = ${name}" for name in given)
+    if options.skip_rows or options.encoding != "utf-8" or dialect.padded or not dialect.quotes:
+        return None
+    query = """FROM read_csv($path, delim = $separator, quote = '"', escape = $escape,
+        columns = $columns, header = false, auto_detect = false, hive_partitioning = false)"""
+    values = {
+        "path": glob.escape(str(path.absolute())),
+        "separator": dialect.separator,
+        "columns": {f"column{index}": "VARCHAR" for index in range(dialect.width)},
+    }
+    for escape in '"\\' * (path.suffix != ".bz2"):  # Spark escapes quotes with a backslash
+        with suppress(duckdb.Error, OSError), connect() as connection:
+            return pa.table(connection.sql(query, params=values | {"escape": escape}))
+    return None
+
+
+def _any_cells(path: Path, options: TextOptions, dialect: Dialect) -> pa.Table:
+    rows, width = dialect.rows(_lines(path, options), strict=True), dialect.width
+    batches = []
+    while batch := list(islice(rows, _BATCH_ROWS)):
+        for line, row in batch:
+            if not fits(row, width):
+                raise InputError(
+                    f"Line {line:,} has {len(row)} fields where the others have {width}: "
+                    f"{dialect.separator.join(row)[:60]!r}. Mend or remove it."
+                )
+        batches.append(pa.array([row[:width] for _, row in batch], pa.list_(pa.string(), width)))
+    lists = pa.chunked_array(batches, pa.list_(pa.string(), width))
+    columns = (pc.list_element(lists, index) for index in range(width))
+    return pa.table(
+        {f"column{i}": pc.if_else(pc.equal(text, ""), None, text) for i, text in enumerate(columns)}
     )
-    values = {"path": glob.escape(str(path.absolute())), **given}
-    try:
-        with connect() as connection:
-            return pa.table(connection.sql(f"{head}({arguments})", params=values))
-    except (duckdb.Error, OSError) as error:  # a fault deep in the file comes through Arrow
-        raise InputError(_explain(str(error))) from None
 
 
-def _fields(line: str, separator: str) -> list[str]:
-    return next(csv.reader([" ".join(line.splitlines())], delimiter=separator[0]))
-
-
-def _explain(message: str) -> str:
-    if re.search(
-        "invalid unicode|not utf-?8|utf-?16", message.partition("Possible")[0], re.IGNORECASE
-    ):
-        return _OTHER_ENCODING.format("UTF-8")
-    if "sniffing" in message:
-        return (
-            "Its lines do not split into equal numbers of fields. Look for a stray quote or "
-            "separator, or pass --separator, --skip-rows or --encoding."
-        )
-    return " ".join(message.partition("Possible")[0].split())[:300]
-
-
-def _refuse_uneven_lines(lines: list[str]) -> None:
-    """DuckDB reads a file as one column when its lines have unequal numbers of fields."""
-    separator = max(",;\t|", key="".join(lines).count)
-    widths = [len(_fields(line, separator)) for line in lines]
-    usual = Counter(widths).most_common(1)[0][0] if widths else 1
-    for line, width in zip(lines, widths, strict=True):
-        if usual > 1 and width != usual:
-            raise InputError(
-                f"The line {line[:60]!r} has {width} fields where the others have {usual}. "
-                "Mend or remove it."
-            )
+def _refuse_swallowed_rows(cells: pa.Table, dialect: Dialect) -> None:
+    """Two stray quotes make one cell of the rows between, with a row's separators on each line."""
+    mark = dialect.separator.encode()
+    for column in cells.columns:
+        if any(mark in bytes(chunk.buffers()[2] or b"") for chunk in column.chunks):
+            breaks = pc.count_substring_regex(column, r"\r\n?|\n")
+            long, breaks = (values.filter(pc.greater(breaks, 0)) for values in (column, breaks))
+            like_rows = pc.multiply(breaks, dialect.width - 1)
+            like_rows = pc.equal(pc.count_substring(long, dialect.separator), like_rows)
+            if (pc.mean(like_rows).as_py() or 0) >= 0.5:
+                cell = long.filter(like_rows)[0].as_py()[:60]
+                problem = f"The quoted cell {cell!r} seems to hold whole rows. Pass "
+                advice = " if it is one cell, or ", Setting("quotes", False), "."
+                raise QuoteError(problem, Setting("quotes", True), *advice)

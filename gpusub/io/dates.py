@@ -6,7 +6,7 @@ from itertools import product
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusub.errors import InputError
+from gpusub.errors import OptionError, Setting
 from gpusub.io.options import TextOptions
 
 LIKE_A_DATE = (
@@ -25,6 +25,7 @@ _DAYS = [
 ]
 _TIMES = ["%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p"]
 _FORMATS = [*_DAYS, *map(" ".join, product(_DAYS, _TIMES)), *_TIMES]
+_FRACTION = r"^(?:(.*:\d\d:\d\d)[.,](\d{1,9}))?(.*)$"
 
 
 def parse_dates(name: str, text: pa.Array, options: TextOptions) -> pa.Array | None:
@@ -34,12 +35,8 @@ def parse_dates(name: str, text: pa.Array, options: TextOptions) -> pa.Array | N
     example = text.drop_null()[:1]
     if not pc.all(pc.match_substring_regex(example, LIKE_A_DATE)).as_py():
         return None
-    for iso_type in (
-        pa.date32(),
-        pa.timestamp("us"),
-        pa.timestamp("ns"),
-        pa.timestamp("us", "UTC"),
-    ):
+    stamps = [pa.timestamp(unit, zone) for zone in (None, "UTC") for unit in ("us", "ns")]
+    for iso_type in (pa.date32(), *stamps):
         with suppress(pa.ArrowInvalid):
             return text.cast(iso_type)
     possible = [form for form in _FORMATS if _parse(example, form) is not None]
@@ -49,16 +46,22 @@ def parse_dates(name: str, text: pa.Array, options: TextOptions) -> pa.Array | N
     (form, dates), *others = readings.items()
     for other_form, other_dates in others:
         if (at := pc.index(pc.equal(dates, other_dates), False).as_py()) >= 0:
-            raise InputError(
-                f"Column {name!r} holds {text[at].as_py()!r}, which reads as two different dates. "
-                f"Pass --date-format {form!r} or --date-format {other_form!r}."
-            )
+            problem = f"Column {name!r} holds {text[at].as_py()!r}, which reads as two dates. Pass "
+            forms = Setting("date_format", form), " or ", Setting("date_format", other_form)
+            raise OptionError(problem, *forms, ".")
     return dates
 
 
 def _parse(text: pa.Array, form: str) -> pa.Array | None:
-    dates = pc.strptime(text, form, "s", error_is_null=True)
+    """Arrow's strptime knows no fractions of a second, so those are added afterwards."""
+    whole = pc.replace_substring_regex(text, _FRACTION, r"\1\3")
+    dates = pc.strptime(whole, form.replace(".%f", ""), "s", error_is_null=True)
     # %Y accepts two digits too, as a year of the first century.
-    if dates.null_count > text.null_count or pc.min(pc.year(dates)).as_py() < 1000:
+    if dates.null_count > text.null_count or (pc.min(pc.year(dates)).as_py() or 0) < 1000:
         return None
-    return dates
+    if whole == text:
+        return dates
+    digits = pc.replace_substring_regex(text, _FRACTION, r"\2")
+    unit, places = ("us", 6) if pc.max(pc.utf8_length(digits)).as_py() <= 6 else ("ns", 9)
+    ticks = pc.utf8_rpad(digits, places, "0").cast(pa.int64())
+    return pc.add_checked(dates, ticks.cast(pa.duration(unit)))

@@ -1,68 +1,71 @@
 """Find the header among the first rows of text cells, and drop what holds no data."""
 
+import re
 from functools import reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusub.errors import InputError
-from gpusub.io.names import folded, is_position
+from gpusub.errors import InputError, OptionError, Setting
+from gpusub.io.dialects import Rows
 from gpusub.io.options import TextOptions
 from gpusub.io.parsing import looks_missing, looks_numeric
+from gpusub.io.roles import folded, is_position
 
 _ROWS_SEEN = 50
-_LAST_HEADER_ROW = 10
+_MOST_TITLE_LINES = 10
+_is_year = re.compile(r"(19|20)\d\d").fullmatch
 
 Row = list[str]
 
 
 def name_columns(
-    cells: pa.Table, above: list[Row], target: str | None, options: TextOptions
-) -> tuple[pa.Table, int | None]:
-    """Return the data under their names, and the title lines dropped (None without a header).
+    cells: pa.Table, above: Rows, target: str | None, options: TextOptions
+) -> tuple[pa.Table, bool, int]:
+    """Return the data under their names, whether a header gave those, and the title lines dropped.
 
-    `above` holds the lines before the cells, which have other numbers of fields.
+    `above` holds the rows before the cells, which have other numbers of fields.
     """
     cells = _without_blank_rows(cells)
-    if not len(cells):
-        raise InputError("It is empty.")
     columns = [column.to_pylist() for column in cells[:_ROWS_SEEN].columns]
     rows = [[(cell or "").strip() for cell in row] for row in zip(*columns, strict=True)]
-    titles = [[cell.strip() for cell in row] for row in above if "".join(row).strip()]
-    has_header = options.header is not False
-    if has_header and titles and (names := _completed(titles[-1], cells, target)):
-        first = 0
-    elif has_header and (at := _header_row(rows, target, options)) is not None:
-        names, first = rows[at], at + 1
-    elif titles:
-        raise InputError(
-            "Its first lines have other numbers of fields than the rest. Mend them, or pass "
-            f"--skip-rows {len(above) + (options.skip_rows or 0)} to leave them out."
-        )
+    titles = [[cell.strip() for cell in row] for row in above.values()]
+    name = None if target is None or is_position(target, len(columns)) else folded(target)
+    full = [i for i, row in enumerate(rows[:_MOST_TITLE_LINES]) if sum(map(bool, row)) > 1] or [0]
+    named = [i for i in full if name in map(folded, rows[i])]
+    is_short = bool(titles) and len(titles[-1]) == len(columns) - 1
+    if options.header is not False and is_short and name in map(folded, titles[-1]):
+        names, first = _with_row_names(titles[-1], cells), 0
+    elif options.header is not False and (
+        named or options.header or _reads_as_header(rows[full[0] :], options)
+    ):
+        names, first = rows[(named or full)[0]], (named or full)[0] + 1
     else:
-        return cells.rename_columns([f"column{i}" for i in range(cells.num_columns)]), None
-    data = cells[first + options.units_row :].rename_columns(names)
-    named = [i for i, name in enumerate(names) if name or data[i].null_count < len(data)]
-    return data.select(named), len(titles) + first - 1
+        # A lone word is a title if numbers stand below it. Otherwise it may be a row of data.
+        names, first = [], 0
+        while first < full[0] and _words_over_numbers([rows[first], *rows[full[0] :]], options):
+            first += 1
+    is_doubtful = not names and any(any(row[1:]) or looks_numeric(row[0]) for row in titles)
+    if is_doubtful or len(titles) > _MOST_TITLE_LINES:
+        problem = "Its first lines have other numbers of fields than the rest. Mend them, or pass "
+        raise OptionError(problem, Setting("skip_rows", max(above)), " to leave them out.")
+    data = cells[first + (options.units_row and bool(names)) :]
+    if not names:
+        is_spare = data.columns[-1].null_count == len(data)  # the rows end in a separator
+        return data.select(range(len(columns) - is_spare)), False, len(titles) + first
+    kept = [i for i, name in enumerate(names) if name or data[i].null_count < len(data)]
+    return data.rename_columns(names).select(kept), True, len(titles) + first - 1
 
 
-def _completed(short: Row, cells: pa.Table, target: str | None) -> Row | None:
-    """Return the names, if this line is a header that lacks one. Only the target's name tells."""
-    if len(short) != cells.num_columns - 1 or not _holds_name(short, target):
-        return None
-    if cells.columns[-1].null_count == len(cells):
-        return [*short, ""]  # the rows end in a separator
+def _with_row_names(short: Row, cells: pa.Table) -> Row:
+    """Complete a header that lacks the name of a first column, as R's write.table saves it."""
     has_fractions = pc.any(pc.match_substring_regex(cells[0], r"^\s*-?\d*[.,]\d")).as_py()
     if has_fractions or len(pc.unique(cells[0])) < len(cells):
         raise InputError(
             f"Its header has {len(short)} names for {cells.num_columns} columns, and the first "
             "column does not hold row names. Add the name that is missing."
         )
-    return ["", *short]  # row names, as R's write.table saves them
-
-
-def _holds_name(row: Row, target: str | None) -> bool:
-    return target is not None and not is_position(target) and folded(target) in map(folded, row)
+    return ["", *short]
 
 
 def _without_blank_rows(cells: pa.Table) -> pa.Table:
@@ -74,31 +77,35 @@ def _without_blank_rows(cells: pa.Table) -> pa.Table:
     return cells.filter(pc.invert(reduce(pc.and_, blank)))
 
 
-def _header_row(rows: list[Row], target: str | None, options: TextOptions) -> int | None:
-    top = rows[:_LAST_HEADER_ROW]
-    full = [index for index, row in enumerate(top) if sum(map(bool, row)) > 1] or [0]
-    for index in full:
-        if _holds_name(rows[index], target):
-            return index
-    return full[0] if options.header or _reads_as_header(rows[full[0] :], options) else None
-
-
-def _reads_as_header(rows: list[Row], options: TextOptions) -> bool:
-    first, *rest = rows
-    counted = [cell for cell in first if looks_numeric(cell)]
-    if len(counted) > 2 and counted == [str(position) for position in range(len(counted))]:
-        return True  # pandas' names for the columns of an array
-    columns = [(cell, [row[i] for row in rest]) for i, cell in enumerate(first)]
-    words_over_numbers = [
+def _words_over_numbers(rows: list[Row], options: TextOptions) -> Row:
+    return [
         cell
-        for cell, below in columns
+        for cell, *below in zip(*rows, strict=True)
         if not (looks_numeric(cell) or looks_missing(cell, options))
         and 2 * sum(map(looks_numeric, below)) > len(below)
     ]
-    if counted and words_over_numbers:
-        raise InputError(
-            f"The first row holds both {counted[0]!r} and {words_over_numbers[0]!r}, so it may be "
-            "names or data. Pass --header or --no-header."
-        )
-    repeats_below = any(cell and cell in below for cell, below in columns)
-    return bool(words_over_numbers) or not (counted or repeats_below)
+
+
+def _reads_as_header(rows: list[Row], options: TextOptions) -> bool:
+    columns = list(zip(*rows, strict=True))
+    numbers = [cell for cell in rows[0] if looks_numeric(cell)]
+    if len(numbers) > 2 and numbers == [str(position) for position in range(len(numbers))]:
+        return True  # pandas' names for the columns of an array
+    are_years = len(numbers) > 1 and all(
+        _is_year(cell) and 2 * sum(bool(_is_year(other)) for other in below) < len(below)
+        for cell, *below in columns
+        if cell in numbers
+    )
+    if (
+        are_years
+        and len({*numbers}) == len(numbers)
+        and sorted(numbers) in (numbers, numbers[::-1])
+    ):
+        return True
+    words = _words_over_numbers(rows, options)
+    if numbers and (words or are_years):
+        problem = f"The first row, with {numbers[0]!r} and {(words or numbers)[-1]!r}, may be "
+        advice = Setting("header", True), " or ", Setting("header", False), "."
+        raise OptionError(problem, "names or data. Pass ", *advice)
+    repeats_below = any(cell and cell in below for cell, *below in columns)
+    return bool(words) or not (numbers or repeats_below)

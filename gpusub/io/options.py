@@ -3,12 +3,44 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gpusub.errors import InputError
+from gpusub.errors import OptionError, Setting
 
 
 @dataclass(frozen=True)
 class TextOptions:
-    """None leaves a matter to the file, and is an error where the file is ambiguous."""
+    """How `read_file` reads delimited text. None leaves a matter to the file.
+
+    Parameters
+    ----------
+    separator : str, optional
+        What divides the fields, if not commas, semicolons, tabs, bars or spaces.
+    header : bool, optional
+        Whether the first row holds the columns' names.
+    skip_rows : int, optional
+        The number of title lines to leave out.
+    units_row : bool, default=False
+        Whether to leave out the row below the header.
+    encoding : str, default="utf-8"
+        Any character encoding that Python knows.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    date_format : str, optional
+        The dates' spelling for `strptime`, such as ``"%d/%m/%Y"``.
+    missing : sequence of str, default=()
+        More spellings of no value.
+    quotes : bool, optional
+        Whether quote marks enclose cells. If False, they are ordinary characters.
+
+    Raises
+    ------
+    InputError
+        If `decimal` is neither mark, or `separator` is empty.
+
+    Examples
+    --------
+    >>> TextOptions(separator=";", decimal=",", missing=["-999"]).decimal
+    ','
+    """
 
     separator: str | None = None
     header: bool | None = None
@@ -18,7 +50,10 @@ class TextOptions:
     decimal: str | None = None
     date_format: str | None = None
     missing: Sequence[str] = ()
+    quotes: bool | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal must be . or , and not {self.decimal!r}.")
+            raise OptionError(Setting("decimal"), f" must be . or , and not {self.decimal!r}.")
+        if self.separator == "":
+            raise OptionError(Setting("separator"), " must not be empty.")

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusub.errors import InputError
+from gpusub.errors import OptionError, Setting
 from gpusub.io.dates import LIKE_A_DATE, parse_dates
 from gpusub.io.options import TextOptions
 
@@ -18,8 +18,13 @@ _MISSING_AMONG_NUMBERS = ("none", "nat", "-", "--", ".")
 _UNITS = r"^[$€£]\s?|\s?[$€£%]$"
 _MINUS = "\u2212"
 _SPACING = "[ '\u2019\u00a0\u202f]"
-_LIKE_A_NUMBER = rf"^[-+{_MINUS}(]?[$€£]?[.,]?\d([\d.,]|{_SPACING})*([eE][-+]?\d+)?[$€£%)]?$"
+_LIKE_A_NUMBER = rf"^[-+{_MINUS}(]?[$€£]?[.,]?\d([\d.,]|{_SPACING})*([eE][-+]?\d+)?[$€£%)]?-?$"
 _WITH_A_UNIT = r"^[<>≤≥~]?\s?\p{Sc}?\s?[-+]?\d[\d.,]*\s?[\pL\p{Sc}°/²³]*$"
+# Leading zeros or plus signs, very long integers and units do not survive as numbers.
+_LOST_IN_NUMBERS = r"^[-+]?(0[\dxX]|\d{16,}$)|^\+|[$€£%]"
+_MAY_BE_ROUNDED = r"(\d\D?){16}|[eE][-+]?\d{3}"
+# A timestamp would invent the century or the day, and would lose an offset from UTC.
+_LOST_IN_DATES = r"^(\d{0,3}[^\d:])*\d{0,3}(:|$)|:.*[-+][0:]*[1-9]"
 _MANY_SPELLINGS = 20
 _MOST_UNITS = 4
 _ROWS_FOR_DECIMAL_MARK = 1000
@@ -73,9 +78,9 @@ def as_levels(column: pa.ChunkedArray, options: TextOptions) -> pa.ChunkedArray:
 def parse_target(name: str, column: pa.ChunkedArray, options: TextOptions) -> pa.ChunkedArray:
     parsed = parse_column(name, column, options)
     if parsed.null_count and (word := column.filter(parsed.is_null())[0].as_py() or "").strip():
-        raise InputError(
-            f"The target {name!r} holds {word!r}, which reads as missing. Drop those rows, or pass "
-            f"--categorical {name!r} if it is a class."
+        problem = f"The target {name!r} holds {word!r}, which reads as missing. Drop those rows,"
+        raise OptionError(
+            problem, " or pass ", Setting("categorical", [name]), " if it is a class."
         )
     is_coded = pc.any(pc.match_substring_regex(pc.unique(column), r"^\s*0\d+\s*$")).as_py()
     return as_levels(column, options) if is_coded else parsed
@@ -88,6 +93,30 @@ def parse_exactly(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return column
     plain = pc.replace_substring_regex(column, r"\.0$", "")
     return numbers if pc.all(pc.equal(numbers.cast(column.type), plain)).as_py() else column
+
+
+def faithful(text: pa.ChunkedArray, parsed: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return the typed column, unless it would lose or invent part of what the text says."""
+    if parsed.type == text.type:
+        return text
+    present, values = pc.utf8_trim_whitespace(text.filter(parsed.is_valid())), parsed.drop_null()
+    lost = _LOST_IN_DATES if pa.types.is_temporal(parsed.type) else _LOST_IN_NUMBERS
+    if pc.any(pc.match_substring_regex(present, lost)).as_py():
+        return text
+    if pa.types.is_floating(parsed.type):
+        is_long = pc.match_substring_regex(present, _MAY_BE_ROUNDED)
+        present, values = present.filter(is_long), values.filter(is_long)
+        differs = pc.not_equal(values.cast(text.type), present)
+        pairs = (column.filter(differs).to_pylist() for column in (present, values))
+        return text if any(map(_is_rounded, *pairs)) else parsed
+    return parsed
+
+
+def _is_rounded(text: str, value: float) -> bool:
+    """Say whether the float, printed to as many digits, spells other digits than the text."""
+    digits = re.sub(r"[eE].*|\D", "", text).strip("0") or "0"
+    spellings = f"{abs(value):.{len(digits) - 1}e}", repr(abs(value))
+    return all(re.sub(r"e.*|\D", "", own).strip("0") != digits.strip("0") for own in spellings)
 
 
 def _missing_words(options: TextOptions) -> tuple[str, ...]:
@@ -109,8 +138,8 @@ def _cast(text: pa.Array) -> pa.Array | None:
 
 
 def _bare_numbers(text: pa.Array) -> pa.Array:
-    text = pc.replace_substring_regex(text, _UNITS, "")
-    return pc.replace_substring(text, _MINUS, "-")
+    text = pc.replace_substring(pc.replace_substring_regex(text, _UNITS, ""), _MINUS, "-")
+    return pc.replace_substring_regex(text, r"^(.*\d)-$", r"-\1")  # as ledgers write it
 
 
 def _fitting_marks(text: pa.Array) -> list[str]:
@@ -135,10 +164,9 @@ def _numbers(name: str, text: pa.Array, options: TextOptions) -> pa.Array | None
         return None
     with_comma = text.filter(pc.match_substring(text, ","))
     if len(marks) == 2 and options.decimal is None and len(with_comma):
-        raise InputError(
-            f"Column {name!r} holds {with_comma[0].as_py()!r}, where the comma may mark decimals "
-            "or thousands. Pass --decimal , or --decimal ."
-        )
+        problem = f"Column {name!r} holds {with_comma[0].as_py()!r}, where the comma may mark "
+        advice = Setting("decimal", ","), " or ", Setting("decimal", ".")
+        raise OptionError(problem, "decimals or thousands. Pass ", *advice)
     mark = options.decimal if options.decimal in marks else marks[0]
     digits = pc.replace_substring_regex(text, f"[{',' if mark == '.' else '.'}]|{_SPACING}", "")
     return _cast(pc.replace_substring(digits, ",", "."))
@@ -159,17 +187,17 @@ def _refuse_nearly_typed(name: str, words: pa.Array, rows: pa.Array) -> None:
             continue
         row = pc.index(fits, False).as_py()
         if row < 0:
-            mend = "--date-format" if kind == "dates" else "--decimal"
-            raise InputError(
-                f"Column {name!r} looks like {kind} ({words.drop_null()[0].as_py()!r}), but no one "
-                f"spelling fits them all. Mend them or pass {mend}, or --categorical or --drop it."
+            example = words.drop_null()[0].as_py()
+            problem = f"Column {name!r} looks like {kind} ({example!r}), but no one spelling fits "
+            mend = Setting("date_format" if kind == "dates" else "decimal")
+            raise OptionError(
+                problem, "them all. Mend them, or pass ", mend, ", ", *_set_aside(name)
             )
         value = words[rows[row].as_py()].as_py()[:60]
-        units = " --units-row if that row holds units," * (row == 0)
-        raise InputError(
-            f"Column {name!r} is mostly {kind}, but data row {row + 1:,} holds {value!r}. Pass"
-            f"{units} --missing {value!r} if it means no value, or --categorical {name!r}."
-        )
+        problem = f"Column {name!r} is mostly {kind}, but data row {row + 1:,} holds {value!r}. "
+        units = (Setting("units_row", True), " if that row holds units, ") * (row == 0)
+        missing = Setting("missing", [value]), " if it means no value, "
+        raise OptionError(problem, "Pass ", *units, *missing, *_set_aside(name))
 
 
 def _refuse_units(name: str, words: pa.Array) -> None:
@@ -180,7 +208,9 @@ def _refuse_units(name: str, words: pa.Array) -> None:
         units = pc.unique(pc.replace_substring_regex(words.drop_null(), r"[-+\d.,\s]", ""))
         if len(units) <= _MOST_UNITS:
             example = words.drop_null()[0].as_py()[:60]
-            raise InputError(
-                f"Column {name!r} holds numbers with a unit, such as {example!r}. "
-                f"Remove the unit, or pass --categorical {name!r} or --drop {name!r}."
-            )
+            problem = f"Column {name!r} holds numbers with a unit, such as {example!r}. "
+            raise OptionError(problem, "Remove the unit, or pass ", *_set_aside(name))
+
+
+def _set_aside(name: str) -> tuple[Setting | str, ...]:
+    return Setting("categorical", [name]), " or ", Setting("drop", [name]), "."

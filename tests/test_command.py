@@ -4,15 +4,20 @@ import bz2
 import csv
 import datetime
 import gzip
+import os
+import signal
+import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from gpusub import PED
-from gpusub.cli import main
+from gpusub.cli import main, scaling_out
 from gpusub.io.reading import read_file
 
 RNG = np.random.default_rng(0)
@@ -266,3 +271,61 @@ def test_publishers_files_read_as_pandas_reads_them(real_data, name, target, opt
     path = real_data / "samples" / name
     ours, theirs = read_file(path, target).parsed.to_pandas(), pd.read_csv(path, **options)
     pd.testing.assert_frame_equal(ours.set_axis(theirs.columns, axis=1), theirs, check_dtype=False)
+
+
+def test_advice_is_spelled_as_flags_and_users_text_is_left_alone(run):
+    printed = run("in.csv", content=CLEAN + "skip_rows=3 {0},1,Nice,2024-03-01,no\n")[1]
+    assert "--missing 'skip_rows=3 {0}' if" in printed and "--categorical size or" in printed
+    printed = run("in.csv", "--target", "-1", content="1950,2011,a\n1,2,b\n3,4,a\n")[1]
+    assert "--header or --no-header" in printed
+
+
+def test_the_file_and_the_method_alone_decide_on_streaming(run, monkeypatch):
+    FRAME.to_parquet("in.parquet")
+    monkeypatch.setattr(scaling_out, "MOST_CELLS_HELD", FRAME.size)
+    assert "partitions" not in run("in.parquet")[1]
+    monkeypatch.setattr(scaling_out, "MOST_CELLS_HELD", FRAME.size - 1)
+    assert "partitions" in run("in.parquet")[1]
+    assert run("in.parquet", "--method", "twinning")[0] == 0
+
+
+def test_a_table_that_does_not_fit_names_the_way_out(run, monkeypatch):
+    def too_large(*arguments, **options):
+        raise pa.ArrowMemoryError("malloc failed")
+
+    FRAME.to_parquet("in.parquet")
+    monkeypatch.setattr(pq.ParquetFile, "read_row_groups", too_large)
+    status, printed = run("in.parquet")
+    assert status == 1 and "Out of memory. Pass --stream" in printed
+
+
+# The draft is begun, and then DuckDB is kept busy for hours.
+SLOW_WRITE = """
+import signal, duckdb, gpusub.cli, gpusub.io.formats as formats
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def write(table, path, header):
+    formats.CSV.write(table, path, header)
+    print(flush=True)
+    duckdb.connect().sql("SELECT sum(hash(range)) FROM range(1000000000000000)").fetchall()
+formats.FORMATS[".csv"] = formats.CSV._replace(write=write)
+gpusub.cli.run()
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_while_writing_leaves_one_line_and_no_draft(tmp_path, number):
+    FRAME.to_parquet(tmp_path / "in.parquet")
+    words = "select in.parquet -n 9 --method uniform --device cpu -o out.csv.gz"
+    command = [sys.executable, "-c", SLOW_WRITE, *words.split()]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    home = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    with subprocess.Popen(command, cwd=tmp_path, env=home, text=True, **pipes) as process:
+        try:
+            process.stdout.readline()
+            assert list(tmp_path.glob(".gpusub-*/out.csv.gz"))
+            process.send_signal(number)
+            assert process.communicate(timeout=30)[1] == "gpusub: Stopped.\n"
+        finally:
+            process.kill()
+    assert process.returncode == 128 + number
+    assert [path.name for path in tmp_path.iterdir()] == ["in.parquet"]

@@ -19,7 +19,7 @@ MOST_CELLS_HELD = 500_000_000
 def open_if_parquet(path: Path, stream: bool | None) -> ParquetSource | None:
     with naming_errors(path):
         if input_format(path) is PARQUET:
-            return ParquetSource.open(path)
+            return ParquetSource(path)
         if stream:
             raise InputError("only Parquet can be streamed. Convert it first.")
     return None

@@ -13,16 +13,8 @@ LIKE_A_DATE = (
     r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d(\d\d)?"
     r"|[A-Za-z]{3,9} \d\d?, \d{4}|\d\d?:\d\d(:\d\d)?)($|[ T])"
 )
-_DAYS = [
-    *(f"%Y{mark}%m{mark}%d" for mark in "-/."),
-    *(
-        mark.join((*day_and_month, year))
-        for mark in "-/. "
-        for day_and_month in (("%d", "%m"), ("%m", "%d"), ("%d", "%b"))
-        for year in ("%Y", "%y")
-    ),
-    "%b %d, %Y",
-]
+_ORDERS = ["%Y %m %d", *map(" ".join, product(["%d %m", "%m %d", "%d %b"], ["%Y", "%y"]))]
+_DAYS = [*(order.replace(" ", mark) for order in _ORDERS for mark in "-/. "), "%b %d, %Y"]
 _TIMES = ["%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p"]
 _FORMATS = [*_DAYS, *map(" ".join, product(_DAYS, _TIMES)), *_TIMES]
 _FRACTION = r"^(?:(.*:\d\d:\d\d)[.,](\d{1,9}))?(.*)$"

@@ -7,10 +7,9 @@ import pyarrow as pa
 from gpusub.errors import InputError
 from gpusub.io import parsing
 from gpusub.io.cells import connect, read_cells
+from gpusub.io.columns import ColumnKeys, TableFile
 from gpusub.io.header import name_columns
 from gpusub.io.options import TextOptions
-from gpusub.io.roles import ColumnKeys
-from gpusub.io.table_file import TableFile
 
 
 def read_text(path: Path, keys: ColumnKeys, options: TextOptions) -> TableFile:

@@ -9,11 +9,10 @@ import pyarrow as pa
 from pyarrow import feather, parquet
 
 from gpusub.errors import InputError
+from gpusub.io.columns import ColumnKeys, TableFile
 from gpusub.io.delimited import read_text, write_text
 from gpusub.io.options import TextOptions
 from gpusub.io.parquet import ParquetSource
-from gpusub.io.roles import ColumnKeys
-from gpusub.io.table_file import TableFile
 
 _UNREAD = ".zip .xz .7z .tar .xls .xlsx .ods .npy .npz .json .jsonl .orc .avro"
 
@@ -26,7 +25,7 @@ class Format(NamedTuple):
 
 def _read_arrow(path: Path, keys: ColumnKeys, options: TextOptions) -> TableFile:
     with pa.OSFile(str(path)) as file:
-        is_stream = file.read_at(4, 0) == b"\xff" * 4
+        is_stream = file.read(4) == b"\xff" * 4
         file.seek(0)
         table = (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(file).read_all()
     schema = pa.schema(map(_without_views, table.schema), table.schema.metadata)
@@ -49,7 +48,7 @@ def _without_views(field: pa.Field) -> pa.Field:
 
 ARROW = Format(_read_arrow, lambda table, path, _: feather.write_feather(table, path))
 PARQUET = Format(
-    lambda path, keys, _: TableFile.of_typed(ParquetSource.open(path).read(), keys),
+    lambda path, keys, _: TableFile.of_typed(ParquetSource(path).read(), keys),
     lambda table, path, _: parquet.write_table(table, path),
 )
 CSV = Format(read_text, write_text, is_text=True)

@@ -1,111 +1,84 @@
 """Find the header among the first rows of text cells, and drop what holds no data."""
 
 import re
-from functools import reduce
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusub.errors import InputError, OptionError, Setting
-from gpusub.io.dialects import Rows
+from gpusub.io.cells import Row
+from gpusub.io.columns import folded, is_position
 from gpusub.io.options import TextOptions
-from gpusub.io.parsing import looks_missing, looks_numeric
-from gpusub.io.roles import folded, is_position
+from gpusub.io.parsing import LIKE_A_NUMBER, missing_words
 
-_ROWS_SEEN = 50
-_MOST_TITLE_LINES = 10
-_is_year = re.compile(r"(19|20)\d\d").fullmatch
-
-Row = list[str]
+_ROWS_SEEN, _MOST_TITLE_LINES = 50, 10
+_is_number, _is_year = re.compile(LIKE_A_NUMBER).match, re.compile(r"(19|20)\d\d").fullmatch
 
 
 def name_columns(
-    cells: pa.Table, above: Rows, target: str | None, options: TextOptions
+    cells: pa.Table, above: dict[int, Row], target: str | None, options: TextOptions
 ) -> tuple[pa.Table, bool, int]:
-    """Return the data under their names, whether a header gave those, and the title lines dropped.
-
-    `above` holds the rows before the cells, which have other numbers of fields.
-    """
-    cells = _without_blank_rows(cells)
-    columns = [column.to_pylist() for column in cells[:_ROWS_SEEN].columns]
-    rows = [[(cell or "").strip() for cell in row] for row in zip(*columns, strict=True)]
-    titles = [[cell.strip() for cell in row] for row in above.values()]
-    name = None if target is None or is_position(target, len(columns)) else folded(target)
+    """Return the data under their names, whether a header gave those, and the titles dropped."""
+    rows = [[(c or "").strip() for c in row.values()] for row in cells[:_ROWS_SEEN].to_pylist()]
+    titles, width = [[cell.strip() for cell in row] for row in above.values()], cells.num_columns
+    name = None if target is None or is_position(target, width) else folded(target)
     full = [i for i, row in enumerate(rows[:_MOST_TITLE_LINES]) if sum(map(bool, row)) > 1] or [0]
     named = [i for i in full if name in map(folded, rows[i])]
-    is_short = bool(titles) and len(titles[-1]) == len(columns) - 1
-    if options.header is not False and is_short and name in map(folded, titles[-1]):
+    is_short = titles and len(titles[-1]) == width - 1 and name in map(folded, titles[-1])
+    first, may_name = (named or full)[0], options.header is not False
+    if may_name and is_short:
         names, first = _with_row_names(titles[-1], cells), 0
-    elif options.header is not False and (
-        named or options.header or _reads_as_header(rows[full[0] :], options)
-    ):
-        names, first = rows[(named or full)[0]], (named or full)[0] + 1
+    elif may_name and (named or options.header or _reads_as_header(rows[first:], options)):
+        names, first = rows[first], first + 1
     else:
-        # A lone word is a title if numbers stand below it. Otherwise it may be a row of data.
-        names, first = [], 0
-        while first < full[0] and _words_over_numbers([rows[first], *rows[full[0] :]], options):
-            first += 1
-    is_doubtful = not names and any(any(row[1:]) or looks_numeric(row[0]) for row in titles)
+        # A lone word with numbers below it is a title. Other lone cells may be rows of data.
+        lone, below = rows[: full[0]], rows[full[0] :]
+        names, first = [], len(lone) * all(_words_over_numbers([r, *below], options) for r in lone)
+        if len(lone) > first and options.skip_rows is None:
+            problem = f"The row {''.join(lone[0])[:60]!r} may be a title or data. Pass "
+            raise OptionError(problem, Setting("skip_rows"), " with the lines to leave out, or 0.")
+    is_doubtful = not names and any(any(row[1:]) or _is_number(row[0]) for row in titles)
     if is_doubtful or len(titles) > _MOST_TITLE_LINES:
         problem = "Its first lines have other numbers of fields than the rest. Mend them, or pass "
         raise OptionError(problem, Setting("skip_rows", max(above)), " to leave them out.")
-    data = cells[first + (options.units_row and bool(names)) :]
+    data, dropped = cells[first + options.units_row :], len(titles) + first - bool(names)
     if not names:
-        is_spare = data.columns[-1].null_count == len(data)  # the rows end in a separator
-        return data.select(range(len(columns) - is_spare)), False, len(titles) + first
+        is_spare = cells[width - 1].null_count == len(cells)  # the rows end in a separator
+        return cells[first:].select(range(width - is_spare)), False, dropped
     kept = [i for i, name in enumerate(names) if name or data[i].null_count < len(data)]
-    return data.rename_columns(names).select(kept), True, len(titles) + first - 1
+    return data.rename_columns(names).select(kept), True, dropped
 
 
 def _with_row_names(short: Row, cells: pa.Table) -> Row:
     """Complete a header that lacks the name of a first column, as R's write.table saves it."""
     has_fractions = pc.any(pc.match_substring_regex(cells[0], r"^\s*-?\d*[.,]\d")).as_py()
     if has_fractions or len(pc.unique(cells[0])) < len(cells):
-        raise InputError(
-            f"Its header has {len(short)} names for {cells.num_columns} columns, and the first "
-            "column does not hold row names. Add the name that is missing."
-        )
+        problem = f"Its header has {len(short)} names for {cells.num_columns} columns"
+        raise InputError(f"{problem}, and the first does not hold row names. Add the missing name.")
     return ["", *short]
-
-
-def _without_blank_rows(cells: pa.Table) -> pa.Table:
-    blank = []
-    for column in cells.columns:
-        blank.append(pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True))
-        if not pc.any(blank[-1]).as_py():
-            return cells
-    return cells.filter(pc.invert(reduce(pc.and_, blank)))
 
 
 def _words_over_numbers(rows: list[Row], options: TextOptions) -> Row:
     return [
         cell
         for cell, *below in zip(*rows, strict=True)
-        if not (looks_numeric(cell) or looks_missing(cell, options))
-        and 2 * sum(map(looks_numeric, below)) > len(below)
+        if not (_is_number(cell) or cell.lower() in missing_words(options))
+        and 2 * len([*filter(_is_number, below)]) > len(below)
     ]
 
 
 def _reads_as_header(rows: list[Row], options: TextOptions) -> bool:
-    columns = list(zip(*rows, strict=True))
-    numbers = [cell for cell in rows[0] if looks_numeric(cell)]
+    columns, numbers = list(zip(*rows, strict=True)), [*filter(_is_number, rows[0])]
     if len(numbers) > 2 and numbers == [str(position) for position in range(len(numbers))]:
         return True  # pandas' names for the columns of an array
-    are_years = len(numbers) > 1 and all(
-        _is_year(cell) and 2 * sum(bool(_is_year(other)) for other in below) < len(below)
-        for cell, *below in columns
-        if cell in numbers
-    )
-    if (
-        are_years
-        and len({*numbers}) == len(numbers)
-        and sorted(numbers) in (numbers, numbers[::-1])
-    ):
+    years = [c[0] for c in columns if _is_year(c[0]) and 2 * len([*filter(_is_year, c)]) < len(c)]
+    steps = [int(b) - int(a) for a, b in pairwise(years)] if years == numbers else []
+    if steps in ([1], [-1]) or (len(steps) > 1 and len({*steps}) == 1 and steps[0]):
         return True
     words = _words_over_numbers(rows, options)
-    if numbers and (words or are_years):
-        problem = f"The first row, with {numbers[0]!r} and {(words or numbers)[-1]!r}, may be "
+    if numbers and (words or steps):
+        problem = f"The first row, with {numbers[0]!r} and {(words or numbers)[-1]!r}, may be names"
         advice = Setting("header", True), " or ", Setting("header", False), "."
-        raise OptionError(problem, "names or data. Pass ", *advice)
-    repeats_below = any(cell and cell in below for cell, *below in columns)
-    return bool(words) or not (numbers or repeats_below)
+        raise OptionError(problem, " or data. Pass ", *advice)
+    return bool(words) or not (numbers or any(cell and cell in below for cell, *below in columns))

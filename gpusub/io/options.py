@@ -34,7 +34,7 @@ class TextOptions:
     Raises
     ------
     InputError
-        If `decimal` is neither mark, or `separator` is empty.
+        If `decimal` is neither mark.
 
     Examples
     --------
@@ -55,5 +55,3 @@ class TextOptions:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise OptionError(Setting("decimal"), f" must be . or , and not {self.decimal!r}.")
-        if self.separator == "":
-            raise OptionError(Setting("separator"), " must not be empty.")

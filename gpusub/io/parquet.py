@@ -1,19 +1,22 @@
 """Read a Parquet file or folder, whole or a few row groups at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
-from pyarrow import parquet
+from pyarrow import fs, parquet
 
 from gpusub.data.parquet_errors import naming_parquet_file
-from gpusub.io.folders import files_in, keys_of, widened
-from gpusub.io.roles import with_text_at
+from gpusub.errors import InputError
+from gpusub.io.parsing import parse_exactly
 
 _PIECE_CELLS = 1 << 24
+# These keep deleted and replaced rows in their files, and only their logs tell which.
+_LOGS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json*"}
 
 
 @dataclass(frozen=True)
@@ -22,58 +25,49 @@ class Piece:
 
     path: Path
     footer: Any
-    groups: Sequence[int]
-    n_rows: int
-    schema: pa.Schema
-    keys: dict[str, pa.Scalar]
     int96_unit: str
+    schema: pa.Schema
+    groups: range
+    n_rows: int
+    keys: dict[str, Any]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"footer": None}  # it is too large to send with every task
 
-    def read(
-        self, names: list[str] | None = None, as_text: Sequence[str] = (), threads: bool = False
-    ) -> pa.Table:
+    def read(self, names: list[str] | None = None, threads: bool = False) -> pa.Table:
         schema = self.schema if names is None else pa.schema(map(self.schema.field, names))
         with naming_parquet_file(self.path), _open(self.path, self.footer, self.int96_unit) as file:
             table = file.read_row_groups(self.groups, names, use_threads=threads)
-            if self.keys or table.schema != schema:
-                keys = {name: pa.repeat(key, self.n_rows) for name, key in self.keys.items()}
-                columns = [keys[name] if name in keys else table[name] for name in schema.names]
-                table = pa.table(columns, schema=schema)
-        return with_text_at(table, [i for i, name in enumerate(schema.names) if name in as_text])
+            for name, key in self.keys.items():
+                table = table.append_column(name, pa.repeat(key, self.n_rows))
+            return table if table.schema == schema else table.select(schema.names).cast(schema)
 
 
-@dataclass(frozen=True)
 class ParquetSource:
-    """What the footers say: a piece for each whole file, in row order, and a schema for all."""
+    """What the footers say: `files` has a piece for each, in row order, and `schema` fits all."""
 
-    files: list[Piece]
-    schema: pa.Schema
-    n_rows: int
-
-    @classmethod
-    def open(cls, path: Path) -> "ParquetSource":
-        paths = files_in(path.absolute()) if path.is_dir() else [path.absolute()]
+    def __init__(self, path: Path) -> None:
+        path = path.absolute()
         with ThreadPoolExecutor() as pool:
-            files = list(pool.map(_whole_file, paths))
-        keys = keys_of([file.relative_to(path.absolute()).parent for file in paths])
-        schema = files[0].schema
-        keys = {name: values for name, values in keys.items() if name not in schema.names}
-        for file in files:
-            schema = schema if file.schema == schema else widened(schema, file.schema, file.path)
-        for name, values in keys.items():
+            files = list(pool.map(_whole_file, _files_in(path) if path.is_dir() else [path]))
+        schema, keys = files[0].schema, [_keys_of(file, path) for file in files]
+        names = {*schema.names, *keys[0]}
+        for file, own in zip(files, keys, strict=True):
+            if odd := ({*file.schema.names, *own} ^ names) or (own.keys() ^ keys[0]):
+                raise InputError(f"{file.path} and the first file differ in column {odd.pop()!r}.")
+            schema = schema if file.schema == schema else _widened(schema, file)
+        for name in keys[0]:
+            values = parse_exactly(pa.array([own[name] for own in keys], pa.string()))
             schema = schema.append(pa.field(name, values.type))
-        files = [
-            replace(file, schema=schema, keys={name: values[at] for name, values in keys.items()})
-            for at, file in enumerate(files)
-        ]
-        return cls(files, schema, sum(file.n_rows for file in files))
+            for file, value in zip(files, values, strict=True):
+                file.keys[name] = value
+        self.files = [replace(file, schema=schema) for file in files]
+        self.schema, self.n_rows = schema, sum(file.n_rows for file in files)
 
     def read(self) -> pa.Table:
         threads = len(self.files) < pa.cpu_count()
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            return pa.concat_tables(pool.map(lambda file: file.read(threads=threads), self.files))
+            return pa.concat_tables(pool.map(lambda file: file.read(None, threads), self.files))
 
     def pieces(self) -> Iterator[Piece]:
         """Cut the files into runs of row groups that each fit in memory."""
@@ -89,24 +83,61 @@ class ParquetSource:
                 yield replace(file, groups=file.groups[first:], n_rows=n_rows)
 
 
+def _files_in(folder: Path) -> list[Path]:
+    """List the data files in Dask's order, in which part.10 follows part.9. Ties go by name."""
+    from dask.utils import natural_sort_key
+
+    found = fs.LocalFileSystem().get_file_info(fs.FileSelector(str(folder), recursive=True))
+    inner = [Path(entry.path) for entry in found if not entry.is_file]
+    for place in [*folder.resolve().parents, folder, *inner]:
+        if kinds := [kind for kind, log in _LOGS.items() if any(place.glob(log))]:
+            problem = f"{place} is in the {kinds[0]} format, whose files may hold deleted rows."
+            raise InputError(f"{problem} Export it as plain Parquet first.")
+    paths = map(Path, sorted(sorted(f.path for f in found if f.is_file), key=natural_sort_key))
+    if files := [p for p in paths if not any(map(_is_hidden, p.relative_to(folder).parts))]:
+        return files
+    raise InputError("It has no rows of data.")
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+
+
+def _keys_of(file: Piece, root: Path) -> dict[str, str | None]:
+    folders = file.path.relative_to(root).parent.parts
+    pairs = (map(unquote, name.split("=", 1)) for name in folders if "=" in name)
+    own = {name: None if text == "__HIVE_DEFAULT_PARTITION__" else text for name, text in pairs}
+    return {name: text for name, text in own.items() if name not in file.schema.names}
+
+
 def _open(path: Path, footer: Any, int96_unit: str) -> parquet.ParquetFile:
     return parquet.ParquetFile(path, metadata=footer, coerce_int96_timestamp_unit=int96_unit)
 
 
 def _whole_file(path: Path) -> Piece:
-    """Old INT96 times are read as microseconds, since nanoseconds end in 2262, if that is exact."""
+    """Nanoseconds end in 2262, so old INT96 times are read with them only if they hold some."""
     with naming_parquet_file(path):
         footer, unit = parquet.read_metadata(path), "us"
-        old = [column.path for column in footer.schema if column.physical_type == "INT96"]
-        if old and b"org.apache.spark.version" not in (footer.metadata or {}):
-            with _open(path, footer, "us") as coarse, _open(path, footer, "ns") as fine:
-                pairs = zip(coarse.read(old), fine.read(old), strict=True)
-                unit = "ns" if any(_is_finer(*pair) for pair in pairs) else "us"
-        with _open(path, footer, unit) as file:
-            groups = range(footer.num_row_groups)
-            return Piece(path, footer, groups, footer.num_rows, file.schema_arrow, {}, unit)
+        old = [c.path for c in footer.schema if c.physical_type == "INT96" and c.path == c.name]
+        if old and b"org.apache.spark.version" not in (footer.metadata or {}):  # Spark has none
+            coarse, fine = (_open(path, footer, each).read(old) for each in ("us", "ns"))
+            unit = "us" if coarse.cast(fine.schema, safe=False) == fine else "ns"
+        schema, groups = _open(path, footer, unit).schema_arrow, range(footer.num_row_groups)
+    return Piece(path, footer, unit, schema, groups, footer.num_rows, {})
 
 
-def _is_finer(coarse: pa.ChunkedArray, fine: pa.ChunkedArray) -> bool:
-    """Both overflow alike for far dates, so they differ only by nanoseconds."""
-    return pa.types.is_timestamp(fine.type) and coarse.cast(fine.type, safe=False) != fine
+def _widened(schema: pa.Schema, file: Piece) -> pa.Schema:
+    """Give each column a type that holds the values of the earlier files and of this one."""
+    for theirs in file.schema:
+        pair = schema.field(theirs.name), theirs
+        kinds = [f.type.value_type if pa.types.is_dictionary(f.type) else f.type for f in pair]
+        if all(pa.types.is_dictionary(field.type) for field in pair):
+            kinds = [pa.dictionary(pa.int32(), kind, theirs.type.ordered) for kind in kinds]
+        alone = [pa.schema([f.with_type(kind)]) for f, kind in zip(pair, kinds, strict=True)]
+        try:
+            both = pa.unify_schemas(alone, promote_options="permissive")[0]
+        except pa.ArrowException:
+            problem = f"Column {theirs.name!r} is {theirs.type} in {file.path}, but {pair[0].type}"
+            raise InputError(f"{problem} in an earlier file. Save it with one type.") from None
+        schema = schema.set(schema.get_field_index(theirs.name), both)
+    return schema

@@ -1,7 +1,7 @@
 """Give columns of text their types. A column of numbers never becomes a category unasked."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,38 +18,25 @@ _MISSING_AMONG_NUMBERS = ("none", "nat", "-", "--", ".")
 _UNITS = r"^[$€£]\s?|\s?[$€£%]$"
 _MINUS = "\u2212"
 _SPACING = "[ '\u2019\u00a0\u202f]"
-_LIKE_A_NUMBER = rf"^[-+{_MINUS}(]?[$€£]?[.,]?\d([\d.,]|{_SPACING})*([eE][-+]?\d+)?[$€£%)]?-?$"
+LIKE_A_NUMBER = rf"^[-+{_MINUS}(]?[$€£]?[.,]?\d([\d.,]|{_SPACING})*([eE][-+]?\d+)?[$€£%)]?-?$"
 _WITH_A_UNIT = r"^[<>≤≥~]?\s?\p{Sc}?\s?[-+]?\d[\d.,]*\s?[\pL\p{Sc}°/²³]*$"
 # Leading zeros or plus signs, very long integers and units do not survive as numbers.
 _LOST_IN_NUMBERS = r"^[-+]?(0[\dxX]|\d{16,}$)|^\+|[$€£%]"
-_MAY_BE_ROUNDED = r"(\d\D?){16}|[eE][-+]?\d{3}"
 # A timestamp would invent the century or the day, and would lose an offset from UTC.
 _LOST_IN_DATES = r"^(\d{0,3}[^\d:])*\d{0,3}(:|$)|:.*[-+][0:]*[1-9]"
-_MANY_SPELLINGS = 20
-_MOST_UNITS = 4
-_ROWS_FOR_DECIMAL_MARK = 1000
+_MANY_SPELLINGS, _MOST_UNITS, _ROWS_FOR_DECIMAL_MARK = 20, 4, 1000
 
 
-def looks_numeric(cell: str) -> bool:
-    return re.match(_LIKE_A_NUMBER, cell) is not None
-
-
-def looks_missing(cell: str, options: TextOptions) -> bool:
-    return cell.lower() in _missing_words(options)
+def missing_words(options: TextOptions, usual: Sequence[str] = _MISSING) -> list[str]:
+    return [*usual, *(word.strip().lower() for word in options.missing)]
 
 
 def with_decimal_mark(cells: pa.Table, options: TextOptions) -> TextOptions:
     """Take the decimal mark from the columns that allow only one, if they agree."""
-    marks = set()
-    for column in cells[:_ROWS_FOR_DECIMAL_MARK].columns:
-        present = _without(clean_text(column, options), _MISSING_AMONG_NUMBERS)
-        fitting = _fitting_marks(_bare_numbers(present))
-        marks |= set(fitting) if len(fitting) == 1 else set()
+    missing = missing_words(options, _MISSING + _MISSING_AMONG_NUMBERS)
+    top = (_bare_numbers(_without(text, missing)) for text in cells[:_ROWS_FOR_DECIMAL_MARK])
+    marks = {fitting[0] for fitting in map(_fitting_marks, top) if len(fitting) == 1}
     return replace(options, decimal=options.decimal or (marks.pop() if len(marks) == 1 else None))
-
-
-def clean_text(column: pa.ChunkedArray, options: TextOptions) -> pa.ChunkedArray:
-    return _without(pc.utf8_trim_whitespace(column), _missing_words(options))
 
 
 def parse_column(name: str, column: pa.ChunkedArray, options: TextOptions) -> pa.ChunkedArray:
@@ -58,38 +45,32 @@ def parse_column(name: str, column: pa.ChunkedArray, options: TextOptions) -> pa
         return plain
     # Spellings repeat, so the slower rules see each only once.
     coded = pc.dictionary_encode(column).combine_chunks()
-    words = clean_text(coded.dictionary, options)
+    words = _without(coded.dictionary, missing_words(options))
     present = _without(words, _MISSING_AMONG_NUMBERS)
-    parsers: tuple[Callable[..., pa.Array | None], ...] = (_numbers, _booleans, parse_dates)
-    for parser in parsers if present.null_count < len(present) else ():
+    for parser in (_numbers, _booleans, parse_dates) if present.null_count < len(present) else ():
         if (parsed := parser(name, present, options)) is not None:
             return pa.chunked_array([parsed.take(coded.indices)])
     _refuse_nearly_typed(name, present, coded.indices)
-    _refuse_units(name, present)
     return pa.chunked_array([words.take(coded.indices)])
 
 
 def as_levels(column: pa.ChunkedArray, options: TextOptions) -> pa.ChunkedArray:
     """Keep every word as a level, even NA, unless the user calls it missing."""
-    missing = ("", *(word.strip().lower() for word in options.missing))
-    return _without(pc.utf8_trim_whitespace(column), missing)
+    return _without(column, missing_words(options, [""]))
 
 
 def parse_target(name: str, column: pa.ChunkedArray, options: TextOptions) -> pa.ChunkedArray:
     parsed = parse_column(name, column, options)
     if parsed.null_count and (word := column.filter(parsed.is_null())[0].as_py() or "").strip():
-        problem = f"The target {name!r} holds {word!r}, which reads as missing. Drop those rows,"
-        raise OptionError(
-            problem, " or pass ", Setting("categorical", [name]), " if it is a class."
-        )
+        problem = f"The target {name!r} holds {word!r}, which reads as missing. Drop those rows, or"
+        raise OptionError(problem, " pass ", Setting("categorical", [name]), " if it is a class.")
     is_coded = pc.any(pc.match_substring_regex(pc.unique(column), r"^\s*0\d+\s*$")).as_py()
     return as_levels(column, options) if is_coded else parsed
 
 
 def parse_exactly(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Return numbers if they spell the same text again, and otherwise the text."""
-    numbers = _cast(column)
-    if numbers is None:
+    if (numbers := _cast(column)) is None:
         return column
     plain = pc.replace_substring_regex(column, r"\.0$", "")
     return numbers if pc.all(pc.equal(numbers.cast(column.type), plain)).as_py() else column
@@ -101,29 +82,22 @@ def faithful(text: pa.ChunkedArray, parsed: pa.ChunkedArray) -> pa.ChunkedArray:
         return text
     present, values = pc.utf8_trim_whitespace(text.filter(parsed.is_valid())), parsed.drop_null()
     lost = _LOST_IN_DATES if pa.types.is_temporal(parsed.type) else _LOST_IN_NUMBERS
-    if pc.any(pc.match_substring_regex(present, lost)).as_py():
-        return text
-    if pa.types.is_floating(parsed.type):
-        is_long = pc.match_substring_regex(present, _MAY_BE_ROUNDED)
-        present, values = present.filter(is_long), values.filter(is_long)
-        differs = pc.not_equal(values.cast(text.type), present)
-        pairs = (column.filter(differs).to_pylist() for column in (present, values))
-        return text if any(map(_is_rounded, *pairs)) else parsed
-    return parsed
+    loses = pc.any(pc.match_substring_regex(present, lost)).as_py()
+    if pa.types.is_floating(parsed.type) and not loses:
+        is_long = pc.match_substring_regex(present, r"(\d\D?){16}|[eE][-+]?\d{3}")
+        doubtful = pc.and_(is_long, pc.not_equal(values.cast(text.type), present))
+        loses = any(map(_is_rounded, *(c.filter(doubtful).to_pylist() for c in (present, values))))
+    return text if loses else parsed
 
 
 def _is_rounded(text: str, value: float) -> bool:
     """Say whether the float, printed to as many digits, spells other digits than the text."""
     digits = re.sub(r"[eE].*|\D", "", text).strip("0") or "0"
-    spellings = f"{abs(value):.{len(digits) - 1}e}", repr(abs(value))
-    return all(re.sub(r"e.*|\D", "", own).strip("0") != digits.strip("0") for own in spellings)
+    return not f"{abs(value):.{len(digits) - 1}e}".replace(".", "").startswith(digits)
 
 
-def _missing_words(options: TextOptions) -> tuple[str, ...]:
-    return (*_MISSING, *(word.strip().lower() for word in options.missing))
-
-
-def _without(text: pa.Array, words: tuple[str, ...]) -> pa.Array:
+def _without(text: pa.Array, words: Sequence[str]) -> pa.Array:
+    text = pc.utf8_trim_whitespace(text)
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(words)), None, text)
 
 
@@ -159,8 +133,7 @@ def _numbers(name: str, text: pa.Array, options: TextOptions) -> pa.Array | None
     if len(pc.unique(pc.match_substring(text, "%")).drop_null()) > 1:
         return None  # 0.5 beside 50% may be a half, or half of one percent
     text = _bare_numbers(text)
-    marks = _fitting_marks(text)
-    if not marks:
+    if not (marks := _fitting_marks(text)):
         return None
     with_comma = text.filter(pc.match_substring(text, ","))
     if len(marks) == 2 and options.decimal is None and len(with_comma):
@@ -179,38 +152,28 @@ def _booleans(name: str, text: pa.Array, options: TextOptions) -> pa.Array | Non
 
 
 def _refuse_nearly_typed(name: str, words: pa.Array, rows: pa.Array) -> None:
-    for kind, pattern in (("dates", LIKE_A_DATE), ("numbers", _LIKE_A_NUMBER)):
+    for kind, pattern in (("dates", LIKE_A_DATE), ("numbers", LIKE_A_NUMBER)):
         spellings = pc.match_substring_regex(words, pattern)
         fits = spellings.take(rows)
         of_spellings = pc.mean(spellings).as_py() if len(words) > _MANY_SPELLINGS else 0
         if (pc.mean(fits).as_py() or 0) < 0.5 and (of_spellings or 0) < 0.8:
             continue
-        row = pc.index(fits, False).as_py()
-        if row < 0:
-            example = words.drop_null()[0].as_py()
-            problem = f"Column {name!r} looks like {kind} ({example!r}), but no one spelling fits "
+        if (row := pc.index(fits, False).as_py()) < 0:
+            problem = f"looks like {kind} ({words.drop_null()[0].as_py()!r}), but no one spelling"
             mend = Setting("date_format" if kind == "dates" else "decimal")
-            raise OptionError(
-                problem, "them all. Mend them, or pass ", mend, ", ", *_set_aside(name)
-            )
+            _refuse(name, problem, " fits them all. Mend them, or pass ", mend, ", ")
         value = words[rows[row].as_py()].as_py()[:60]
-        problem = f"Column {name!r} is mostly {kind}, but data row {row + 1:,} holds {value!r}. "
+        problem = f"is mostly {kind}, but data row {row + 1:,} holds {value!r}. Pass "
         units = (Setting("units_row", True), " if that row holds units, ") * (row == 0)
-        missing = Setting("missing", [value]), " if it means no value, "
-        raise OptionError(problem, "Pass ", *units, *missing, *_set_aside(name))
-
-
-def _refuse_units(name: str, words: pa.Array) -> None:
-    if (
-        len(words) > _MANY_SPELLINGS
-        and (pc.mean(pc.match_substring_regex(words, _WITH_A_UNIT)).as_py() or 0) > 0.8
-    ):
-        units = pc.unique(pc.replace_substring_regex(words.drop_null(), r"[-+\d.,\s]", ""))
-        if len(units) <= _MOST_UNITS:
+        _refuse(name, problem, *units, Setting("missing", [value]), " if it means no value, ")
+    share = pc.mean(pc.match_substring_regex(words, _WITH_A_UNIT)).as_py() or 0
+    if len(words) > _MANY_SPELLINGS and share > 0.8:
+        suffixes = pc.unique(pc.replace_substring_regex(words.drop_null(), r"[-+\d.,\s]", ""))
+        if len(suffixes) <= _MOST_UNITS:
             example = words.drop_null()[0].as_py()[:60]
-            problem = f"Column {name!r} holds numbers with a unit, such as {example!r}. "
-            raise OptionError(problem, "Remove the unit, or pass ", *_set_aside(name))
+            _refuse(name, f"holds numbers with a unit, such as {example!r}. Remove it, or pass ")
 
 
-def _set_aside(name: str) -> tuple[Setting | str, ...]:
-    return Setting("categorical", [name]), " or ", Setting("drop", [name]), "."
+def _refuse(name: str, *problem: str | Setting) -> None:
+    set_aside = Setting("categorical", [name]), " or ", Setting("drop", [name]), "."
+    raise OptionError(f"Column {name!r} ", *problem, *set_aside)

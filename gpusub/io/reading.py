@@ -7,10 +7,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from gpusub.errors import InputError, OptionError
+from gpusub.io.columns import ColumnKeys, TableFile
 from gpusub.io.formats import input_format
 from gpusub.io.options import TextOptions
-from gpusub.io.roles import ColumnKeys
-from gpusub.io.table_file import TableFile
 
 
 def read_file(

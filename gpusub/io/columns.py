@@ -1,27 +1,27 @@
-"""Decide which of a file's columns are the target, the features and the categories."""
+"""Divide a file's columns into the target, the features and the categories."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
+from gpusub.data.containers import take_arrow
 from gpusub.errors import InputError, OptionError, Setting
+from gpusub.io.parsing import faithful
 from gpusub.printing import did_you_mean
 
 _MOST_LISTED = 8
 
 
-@dataclass(frozen=True)
-class Roles:
-    """Positions of columns."""
-
+class Roles(NamedTuple):
     target: int | None
     features: list[int]
     categorical: set[int]
 
 
-@dataclass(frozen=True)
-class ColumnKeys:
+class ColumnKeys(NamedTuple):
     """The columns as the user gave them, by name or by position."""
 
     target: str | None
@@ -40,6 +40,36 @@ class ColumnKeys:
         left_out = {at, *(_find(names, key, "drop") for key in [*self.drop, *index])}
         features = [column for column in range(len(names)) if column not in left_out]
         return Roles(at, features, {_find(names, key, "categorical") for key in self.categorical})
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """`stored` is what the file holds: text cells if it is delimited, which `parsed` has typed."""
+
+    features: pa.Table
+    target: pa.ChunkedArray | None
+    stored: pa.Table
+    parsed: pa.Table
+    has_header: bool = True
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def of_typed(cls, table: pa.Table, keys: ColumnKeys) -> "TableFile":
+        target, features, categorical = keys.roles(table.schema, len(table))
+        used = with_text_at(table, categorical)
+        return cls(used.select(features), None if target is None else used[target], table, table)
+
+    @property
+    def column_names(self) -> list[str]:
+        return self.stored.column_names
+
+    def rows(self, indices: np.ndarray, *, as_text: bool) -> pa.Table:
+        """Return rows with all their columns, for a delimited file or for a typed one."""
+        stored = take_arrow(self.stored, indices)
+        if as_text or self.parsed is self.stored:
+            return stored
+        columns = map(faithful, stored.columns, take_arrow(self.parsed, indices).columns)
+        return pa.table(list(columns), names=stored.column_names)
 
 
 def with_text_at(table: pa.Table, positions: Collection[int]) -> pa.Table:

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from gpusub.data import simulators as simulators
     from gpusub.errors import DeviceError as DeviceError
     from gpusub.errors import InputError as InputError
+    from gpusub.io.formats import read_file as read_file
     from gpusub.io.options import TextOptions as TextOptions
-    from gpusub.io.reading import read_file as read_file
     from gpusub.models.linear import LinearModel as LinearModel
     from gpusub.models.logit import MultinomialLogit as MultinomialLogit
     from gpusub.models.mixture import MixtureOfExperts as MixtureOfExperts
@@ -41,7 +41,7 @@ _HOMES = {
     "Uniform": "selectors.uniform",
     "TextOptions": "io.options",
     "energy_distance": "sampling.energy",
-    "read_file": "io.reading",
+    "read_file": "io.formats",
 }
 _MODULES = {"datasets": "data.datasets", "design": "design", "simulators": "data.simulators"}
 __all__ = [*_HOMES, *_MODULES]

@@ -18,7 +18,7 @@ import pytest
 
 from gpusub import PED
 from gpusub.cli import main, scaling_out
-from gpusub.io.reading import read_file
+from gpusub.io.formats import read_file
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import gpusub.io.formats
 import gpusub.io.options
-import gpusub.io.reading
 from gpusub import InputError, TextOptions, read_file
 
 
@@ -27,8 +27,8 @@ def written(file):
     return file.rows(np.arange(len(file.stored)), as_text=False)
 
 
-# A title sends a file past DuckDB, to the other reader.
-either_reader = pytest.mark.parametrize("title", ["", "Parts\n"])
+# Mixed line endings send a file past DuckDB, to the other reader.
+either_reader = pytest.mark.parametrize("title", ["", "Parts\n", "Parts\r\n"])
 
 
 @either_reader
@@ -141,6 +141,8 @@ def test_what_a_type_would_change_stays_text(read, cells):
         (f"{0:.18e}", 0.0),
         ("1,234.50-", -1234.5),
         ("12-", -12),
+        ("01/13/2024 03:30", datetime.datetime(2024, 1, 13, 3, 30)),
+        ("2024/01/03 03:31", datetime.datetime(2024, 1, 3, 3, 31)),
         ("25.12.2023 08:00:01,25", datetime.datetime(2023, 12, 25, 8, 0, 1, 250_000)),
         ("12/25/2023 8:00:01.5 PM", datetime.datetime(2023, 12, 25, 20, 0, 1, 500_000)),
         ("2023-12-25T08:00:00+00:00", datetime.datetime(2023, 12, 25, 8, tzinfo=datetime.UTC)),
@@ -148,6 +150,17 @@ def test_what_a_type_would_change_stays_text(read, cells):
 )
 def test_what_a_type_holds_exactly_gets_it(read, cell, value):
     assert written(read(f'x,y\n"{cell}",0\n,1\n'))["x"].to_pylist() == [value, None]
+
+
+def test_brackets_are_minus_signs_only_beside_other_numbers(read):
+    assert read("x,y\n(1.5),0\n2,1\n").features["x"].to_pylist() == [-1.5, 2]
+    with pytest.raises(InputError, match="looks like numbers"):
+        read("x,y\n(1),0\n(2),1\n")
+
+
+@pytest.mark.parametrize("title", ["\n\nParts\n\n\nMay\n\n", '"Parts\nin May"\n'])
+def test_skipping_titles_skips_no_row(read, title):
+    assert read(title + "1,a\n2,b\n3,a\n", -1).features[0].to_pylist() == [1, 2, 3]
 
 
 def test_nanoseconds_with_a_given_format(read):
@@ -163,7 +176,7 @@ def test_a_cut_off_download_is_refused(tmp_path):
             read_file(tmp_path / "in.csv.gz")
 
 
-@pytest.mark.parametrize("module", [gpusub.io.options, gpusub.io.reading])
+@pytest.mark.parametrize("module", [gpusub.io.options, gpusub.io.formats])
 def test_the_docstrings_examples(module):
     failed, attempted = doctest.testmod(module)
     assert attempted and not failed

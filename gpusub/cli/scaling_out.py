@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from gpusub.errors import InputError
-from gpusub.io.formats import PARQUET, input_format
+from gpusub.io.formats import PARQUET, input_format, naming_errors
 from gpusub.io.parquet import ParquetSource
-from gpusub.io.reading import naming_errors
 from gpusub.kernels import kernels_for
 
 # Streaming changes the chosen rows, so it must not depend on the machine or on its free memory.

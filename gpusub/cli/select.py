@@ -56,9 +56,8 @@ def select(
     """
     from gpusub.cli.scaling_out import is_large, open_if_parquet, scheduling
     from gpusub.io.columns import ColumnKeys
-    from gpusub.io.formats import output_format
+    from gpusub.io.formats import output_format, read_file
     from gpusub.io.options import TextOptions
-    from gpusub.io.reading import read_file
     from gpusub.io.writing import check_output, replacing
 
     selector = build_selector(method, size, seed, device, context.args)
@@ -115,7 +114,7 @@ def select(
 
 def _from_parquet(path: Path, source: Any, keys: Any, stream: bool | None) -> Any:
     from gpusub.io.columns import TableFile
-    from gpusub.io.reading import naming_errors
+    from gpusub.io.formats import naming_errors
 
     with naming_errors(path):
         roles = keys.roles(source.schema, source.n_rows)  # a wrong name fails before any reading

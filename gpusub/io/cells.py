@@ -2,6 +2,7 @@
 
 import csv
 import glob
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -21,7 +22,7 @@ _LINES_SEEN, _BATCH_ROWS = 200, 500
 # The first cell nearly always shows that a row is not blank, which spares joining them all.
 _NOT_BLANK_ROWS = r"""
     FROM read_csv($path, delim = $separator, quote = '"', escape = $escape, columns = $columns,
-        header = false, auto_detect = false, hive_partitioning = false)
+        skip = $skip, header = false, auto_detect = false, hive_partitioning = false)
     WHERE CASE WHEN column0 >= '!' THEN true ELSE regexp_matches(concat(*COLUMNS(*)), '\S') END
 """
 
@@ -49,11 +50,14 @@ def read_cells(path: Path, options: TextOptions) -> tuple[pa.Table, dict[int, Ro
     if not (rows := dict(_rows(head, dialect))):
         raise InputError("It is empty.")
     above = dict(takewhile(lambda row: not _fits(row[1], dialect.width), rows.items()))
-    skip = min(rows.keys() - above) - 1 if above else skip
-    is_tidy = options.encoding == "utf-8" and dialect.quotes and not (skip or dialect.padded)
+    first = min(rows.keys() - above)
+    skip = first - 1 if above else skip
+    is_tidy = options.encoding == "utf-8" and dialect.quotes and not dialect.padded
     try:
-        cells = _tidy_cells(path, dialect) if is_tidy else None
-        cells = cells or _any_cells(_lines(path, options.encoding, skip), dialect)
+        cells = _tidy_cells(path, dialect, skip) if is_tidy else None
+        # DuckDB may count the lines to skip in another way.
+        if not cells or (skip and [c[0].as_py() or "" for c in cells] != rows[first]):
+            cells = _any_cells(_lines(path, options.encoding, skip), dialect)
         if options.quotes is None:
             _refuse_swallowed_rows(cells, dialect)
     except csv.Error as error:
@@ -118,15 +122,16 @@ def _rows(lines: Iterable[str], form: Dialect, strict: bool = False) -> Iterator
 
 
 def _fits(row: Row, width: int) -> bool:
-    """A row may end in spare separators."""
-    return len(row) == width or (len(row) > width and not "".join(row[width:]).strip())
+    return len(row) >= width and not "".join(row[width:]).strip()  # spare separators may follow
 
 
-def _tidy_cells(path: Path, dialect: Dialect) -> pa.Table | None:
+def _tidy_cells(path: Path, dialect: Dialect, skip: int) -> pa.Table | None:
     import duckdb
 
-    values: dict[str, Any] = {"path": glob.escape(str(path.absolute()))}
-    values["columns"] = {f"column{index}": "VARCHAR" for index in range(dialect.width)}
+    if path.suffix in (".gz", ".zst") and duckdb.__version__ < "2":
+        pa.output_stream(os.devnull).upload(pa.input_stream(path))  # it fails if cut short
+    columns = {f"column{index}": "VARCHAR" for index in range(dialect.width)}
+    values = {"path": glob.escape(str(path.absolute())), "columns": columns, "skip": skip}
     for escape in ('"', "\\") if path.suffix != ".bz2" else ():  # the backslash is Spark's
         with suppress(duckdb.Error, OSError), connect() as connection:
             values |= {"separator": dialect.separator, "escape": escape}

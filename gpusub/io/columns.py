@@ -1,7 +1,6 @@
 """Divide a file's columns into the target, the features and the categories."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -42,8 +41,7 @@ class ColumnKeys(NamedTuple):
         return Roles(at, features, {_find(names, key, "categorical") for key in self.categorical})
 
 
-@dataclass(frozen=True)
-class TableFile:
+class TableFile(NamedTuple):
     """`stored` is what the file holds: text cells if it is delimited, which `parsed` has typed."""
 
     features: pa.Table

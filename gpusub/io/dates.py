@@ -33,10 +33,8 @@ def parse_dates(name: str, text: pa.Array, options: TextOptions) -> pa.Array | N
             return text.cast(iso_type)
     possible = [form for form in _FORMATS if _parse(example, form) is not None]
     readings = {form: dates for form in possible if (dates := _parse(text, form)) is not None}
-    if not readings:
-        return None
-    (form, dates), *others = readings.items()
-    for other_form, other_dates in others:
+    form, dates = next(iter(readings.items()), (None, None))
+    for other_form, other_dates in readings.items():
         if (at := pc.index(pc.equal(dates, other_dates), False).as_py()) >= 0:
             problem = f"Column {name!r} holds {text[at].as_py()!r}, which reads as two dates. Pass "
             forms = Setting("date_format", form), " or ", Setting("date_format", other_form)
@@ -46,10 +44,14 @@ def parse_dates(name: str, text: pa.Array, options: TextOptions) -> pa.Array | N
 
 def _parse(text: pa.Array, form: str) -> pa.Array | None:
     """Arrow's strptime knows no fractions of a second, so those are added afterwards."""
-    whole = pc.replace_substring_regex(text, _FRACTION, r"\1\3")
-    dates = pc.strptime(whole, form.replace(".%f", ""), "s", error_is_null=True)
-    # %Y accepts two digits too, as a year of the first century.
-    if dates.null_count > text.null_count or (pc.min(pc.year(dates)).as_py() or 0) < 1000:
+    whole, form = pc.replace_substring_regex(text, _FRACTION, r"\1\3"), form.replace(".%f", "")
+    dates = pc.strptime(whole, form, "s", error_is_null=True)
+    # %Y accepts two digits too, and older Arrow rolls the 31st of February over into March.
+    early = pc.less_equal(pc.day(dates), 3 * ("%z" not in form))
+    spellings = whole.filter(early), pc.strftime(dates.filter(early), form)
+    is_rolled = len({pc.sum(pc.count_substring_regex(s, "29|3[01]")) for s in spellings}) > 1
+    is_ancient = pc.any(pc.less(pc.year(dates), 1000)).as_py()
+    if dates.null_count > text.null_count or is_ancient or is_rolled:
         return None
     if whole == text:
         return dates

@@ -1,8 +1,10 @@
 """Read and write delimited text."""
 
+from datetime import datetime
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpusub.errors import InputError
 from gpusub.io import parsing
@@ -53,6 +55,10 @@ def write_text(table: pa.Table, path: Path, header: bool, separator: str = ",") 
 
 def _exact(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """DuckDB would move times to this machine's zone, and cut off nanoseconds."""
-    if getattr(column.type, "tz", None) or column.type == pa.time64("ns"):
+    if (zone := getattr(column.type, "tz", None)) and zone[0] in "+-":  # older Arrow needs a name
+        offset = datetime.strptime(zone, "%z").utcoffset()
+        local = pc.add(column.cast(pa.timestamp(column.type.unit)), offset).cast(pa.string())
+        return pc.binary_join_element_wise(local, zone, "")
+    if zone or column.type == pa.time64("ns"):
         return column.cast(pa.string())
     return column.cast(pa.duration("us")) if column.type == pa.duration("ns") else column

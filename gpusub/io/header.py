@@ -22,13 +22,17 @@ def name_columns(
     """Return the data under their names, whether a header gave those, and the titles dropped."""
     rows = [[(c or "").strip() for c in row.values()] for row in cells[:_ROWS_SEEN].to_pylist()]
     titles, width = [[cell.strip() for cell in row] for row in above.values()], cells.num_columns
-    name = None if target is None or is_position(target, width) else folded(target)
+    wanted = set() if target is None or is_position(target, width) else {folded(target)}
     full = [i for i, row in enumerate(rows[:_MOST_TITLE_LINES]) if sum(map(bool, row)) > 1] or [0]
-    named = [i for i in full if name in map(folded, rows[i])]
-    is_short = titles and len(titles[-1]) == width - 1 and name in map(folded, titles[-1])
+    named = [i for i in full if wanted & {*map(folded, rows[i])}]
+    is_short = titles and len(titles[-1]) == width - 1 and wanted & {*map(folded, titles[-1])}
     first, may_name = (named or full)[0], options.header is not False
     if may_name and is_short:
-        names, first = _with_row_names(titles[-1], cells), 0
+        # R's write.table gives no name to a first column of row names.
+        has_fractions = pc.any(pc.match_substring_regex(cells[0], r"^\s*-?\d*[.,]\d")).as_py()
+        if has_fractions or len(pc.unique(cells[0])) < len(cells):
+            raise InputError(f"Its header has {width - 1} names for {width} columns. Add one.")
+        names, first = ["", *titles[-1]], 0
     elif may_name and (named or options.header or _reads_as_header(rows[first:], options)):
         names, first = rows[first], first + 1
     else:
@@ -48,15 +52,6 @@ def name_columns(
         return cells[first:].select(range(width - is_spare)), False, dropped
     kept = [i for i, name in enumerate(names) if name or data[i].null_count < len(data)]
     return data.rename_columns(names).select(kept), True, dropped
-
-
-def _with_row_names(short: Row, cells: pa.Table) -> Row:
-    """Complete a header that lacks the name of a first column, as R's write.table saves it."""
-    has_fractions = pc.any(pc.match_substring_regex(cells[0], r"^\s*-?\d*[.,]\d")).as_py()
-    if has_fractions or len(pc.unique(cells[0])) < len(cells):
-        problem = f"Its header has {len(short)} names for {cells.num_columns} columns"
-        raise InputError(f"{problem}, and the first does not hold row names. Add the missing name.")
-    return ["", *short]
 
 
 def _words_over_numbers(rows: list[Row], options: TextOptions) -> Row:

@@ -1,5 +1,6 @@
 """Read a Parquet file or folder, whole or a few row groups at a time."""
 
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -94,13 +95,10 @@ def _files_in(folder: Path) -> list[Path]:
             problem = f"{place} is in the {kinds[0]} format, whose files may hold deleted rows."
             raise InputError(f"{problem} Export it as plain Parquet first.")
     paths = map(Path, sorted(sorted(f.path for f in found if f.is_file), key=natural_sort_key))
-    if files := [p for p in paths if not any(map(_is_hidden, p.relative_to(folder).parts))]:
+    is_hidden = re.compile(r"\.|_[^=]*$").match  # _SUCCESS is, but not _year=2020
+    if files := [path for path in paths if not any(map(is_hidden, path.relative_to(folder).parts))]:
         return files
     raise InputError("It has no rows of data.")
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
 def _keys_of(file: Piece, root: Path) -> dict[str, str | None]:

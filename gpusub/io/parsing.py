@@ -19,6 +19,8 @@ _UNITS = r"^[$€£]\s?|\s?[$€£%]$"
 _MINUS = "\u2212"
 _SPACING = "[ '\u2019\u00a0\u202f]"
 LIKE_A_NUMBER = rf"^[-+{_MINUS}(]?[$€£]?[.,]?\d([\d.,]|{_SPACING})*([eE][-+]?\d+)?[$€£%)]?-?$"
+_GROUPED = r"(?i)^[-+]?((\d*|[1-9]\d?\d?(([%s]|%s)\d{3})+)([%s]\d*)?(e[-+]?\d+)?|inf|infinity)$"
+_NUMBER = {mark: _GROUPED % (grouping, _SPACING, mark) for mark, grouping in (".,", ",.")}
 _WITH_A_UNIT = r"^[<>≤≥~]?\s?\p{Sc}?\s?[-+]?\d[\d.,]*\s?[\pL\p{Sc}°/²³]*$"
 # Leading zeros or plus signs, very long integers and units do not survive as numbers.
 _LOST_IN_NUMBERS = r"^[-+]?(0[\dxX]|\d{16,}$)|^\+|[$€£%]"
@@ -47,10 +49,13 @@ def parse_column(name: str, column: pa.ChunkedArray, options: TextOptions) -> pa
     coded = pc.dictionary_encode(column).combine_chunks()
     words = _without(coded.dictionary, missing_words(options))
     present = _without(words, _MISSING_AMONG_NUMBERS)
-    for parser in (_numbers, _booleans, parse_dates) if present.null_count < len(present) else ():
-        if (parsed := parser(name, present, options)) is not None:
-            return pa.chunked_array([parsed.take(coded.indices)])
-    _refuse_nearly_typed(name, present, coded.indices)
+    if present.null_count < len(present):
+        for parser in (_numbers, parse_dates):
+            if (parsed := parser(name, present, options)) is not None:
+                return pa.chunked_array([parsed.take(coded.indices)])
+        with suppress(pa.ArrowInvalid):
+            return pa.chunked_array([present.cast(pa.bool_()).take(coded.indices)])
+        _refuse_nearly_typed(name, present, coded.indices)
     return pa.chunked_array([words.take(coded.indices)])
 
 
@@ -72,8 +77,8 @@ def parse_exactly(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Return numbers if they spell the same text again, and otherwise the text."""
     if (numbers := _cast(column)) is None:
         return column
-    plain = pc.replace_substring_regex(column, r"\.0$", "")
-    return numbers if pc.all(pc.equal(numbers.cast(column.type), plain)).as_py() else column
+    is_same = numbers.cast(column.type) == pc.replace_substring_regex(column, r"\.0$", "")
+    return numbers if is_same and column.null_count < len(column) else column
 
 
 def faithful(text: pa.ChunkedArray, parsed: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -113,18 +118,15 @@ def _cast(text: pa.Array) -> pa.Array | None:
 
 def _bare_numbers(text: pa.Array) -> pa.Array:
     text = pc.replace_substring(pc.replace_substring_regex(text, _UNITS, ""), _MINUS, "-")
-    return pc.replace_substring_regex(text, r"^(.*\d)-$", r"-\1")  # as ledgers write it
+    # Ledgers write -12 as 12- or as (12). Brackets around every value mean something else.
+    if not pc.all(pc.starts_with(text, "(")).as_py():
+        text = pc.replace_substring_regex(text, r"^\((.*\d)\)$", r"-\1")
+    return pc.replace_substring_regex(text, r"^(.*\d)-$", r"-\1")
 
 
 def _fitting_marks(text: pa.Array) -> list[str]:
     """List the decimal marks under which every value is a number."""
-
-    def fits(mark: str, grouping: str) -> bool:
-        whole = rf"(\d*|[1-9]\d{{0,2}}(([{grouping}]|{_SPACING})\d{{3}})+)"
-        pattern = rf"(?i)^[-+]?({whole}([{mark}]\d*)?(e[-+]?\d+)?|inf|infinity)$"
-        return bool(pc.all(pc.match_substring_regex(text, pattern)).as_py())
-
-    return [mark for mark, grouping in (".,", ",.") if fits(mark, grouping)]
+    return [m for m in _NUMBER if pc.all(pc.match_substring_regex(text, _NUMBER[m])).as_py()]
 
 
 def _numbers(name: str, text: pa.Array, options: TextOptions) -> pa.Array | None:
@@ -143,12 +145,6 @@ def _numbers(name: str, text: pa.Array, options: TextOptions) -> pa.Array | None
     mark = options.decimal if options.decimal in marks else marks[0]
     digits = pc.replace_substring_regex(text, f"[{',' if mark == '.' else '.'}]|{_SPACING}", "")
     return _cast(pc.replace_substring(digits, ",", "."))
-
-
-def _booleans(name: str, text: pa.Array, options: TextOptions) -> pa.Array | None:
-    with suppress(pa.ArrowInvalid):
-        return text.cast(pa.bool_())
-    return None
 
 
 def _refuse_nearly_typed(name: str, words: pa.Array, rows: pa.Array) -> None:

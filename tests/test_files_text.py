@@ -68,6 +68,7 @@ def test_quotes_escaped_with_a_backslash(read):
 SAME_CELLS = {
     "aligned": '  x  note   y\n1.5 "a, b"  0\n 22  c      1  \n',
     "spaces after commas": 'x,  note, y\n1.5,  "a, b", 0\n22,  c, 1\n',
+    "spaces after quotes": 'x, note, y\n1.5 , "a, b" , 0\n22 , "c"  , 1\n',
     "only the header ends in a separator": "x;note;y;\n1.5;a, b;0\n22;c;1\n",
     "only the rows do": "x;note;y\n1.5;a, b;0;\n22;c;1;\n",
     "no header, and the rows do": "1.5;a, b;0;\n22;c;1;\n",
@@ -93,6 +94,11 @@ def test_a_given_separator_keeps_empty_cells(read, title, separator, spelled):
     assert file.features.to_pydict() == {"x": [1, 2, 4], "z": [None, 3, 5]}
 
 
+def test_commas_divide_fields_unless_they_all_may_mark_decimals(read):
+    assert read("1,a;b,0\n2,c;d,1\n", -1).features[1].to_pylist() == ["a;b", "c;d"]
+    assert read("1,5;2,5\n3,5;4,5\n", -1).target.to_pylist() == [2.5, 4.5]
+
+
 def test_a_year_names_the_target_and_years_below_are_data(read):
     assert read("land,2020\nPeru,5\nChad,7\n", "2020").target.to_pylist() == [5, 7]
     assert len(read("2019,2020,a\n1990,1995,b\n2001,2003,a\n", -1).features) == 3
@@ -102,6 +108,7 @@ def test_a_year_names_the_target_and_years_below_are_data(read):
     ("text", "advice"),
     [
         ("Made,2024\n\n1,2,a\n3,4,b\n", "skip_rows=1 "),
+        ("x\n1,5\n2,25\n", "skip_rows=1 "),
         ("Parts,,\nbolt,2,a\nnut,4,b\n", "title or data. Pass skip_rows"),
         ("1950,2011,a\n1,2,b\n3,4,a\n", "header=True or header=False"),
         ("x;y\n1,234;a\n", "decimal=',' or decimal='.'"),
@@ -160,7 +167,7 @@ def test_brackets_are_minus_signs_only_beside_other_numbers(read):
 
 @pytest.mark.parametrize("title", ["\n\nParts\n\n\nMay\n\n", '"Parts\nin May"\n'])
 def test_skipping_titles_skips_no_row(read, title):
-    assert read(title + "1,a\n2,b\n3,a\n", -1).features[0].to_pylist() == [1, 2, 3]
+    assert read(title + "1,5,a\n2,6,b\n3,7,a\n", -1).features[0].to_pylist() == [1, 2, 3]
 
 
 def test_nanoseconds_with_a_given_format(read):

@@ -3,6 +3,7 @@
 import csv
 import glob
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -86,6 +87,7 @@ def _dialect_of(head: list[str], options: TextOptions) -> Dialect:
     marks = [options.separator.replace(r"\t", "\t")] if options.separator else [*",\t;| "]
     text, quotes = "".join(head), options.quotes is not False
     best, most = Dialect(marks[0], False, quotes), (0.0, 0.0)
+    may_be_decimal = len(re.findall(r"\d,(?=\d)", text)) > 0.9 * text.count(",")
     for mark in marks:
         is_spaced = 2 * text.count(mark + " ") > text.count(mark)
         for padded in (True, False) if mark == " " else (is_spaced,):
@@ -95,7 +97,7 @@ def _dialect_of(head: list[str], options: TextOptions) -> Dialect:
             if widths[width - 1] and all(_fits(r, width - 1) for r in rows if len(r) == width):
                 width -= 1  # most rows end in a separator
             share = sum(_fits(row, width) for row in rows) / len(rows)
-            score = share, width - 1.5 * (mark == ",")  # commas mark decimals too
+            score = share, width - 1.5 * (mark == "," and may_be_decimal)
             is_prose = mark == " " != best.separator and (most[0] > 0.5 or share < 0.9)
             if width > 1 and score > most and not is_prose:
                 best, most = Dialect(mark, padded, quotes, width), score
@@ -107,6 +109,9 @@ def _rows(lines: Iterable[str], form: Dialect, strict: bool = False) -> Iterator
     is_long = len(form.separator) > 1  # the csv module splits at one character only
     mark = "\x1f" if is_long else form.separator
     lines = (line.replace(form.separator, mark) for line in lines) if is_long else lines
+    if form.padded and form.quotes:  # nor does it allow spaces after a closing quote
+        spare = re.compile(rf'"(?<=[^\s"{re.escape(mark)}]") +(?={re.escape(mark)}|\r?$)')
+        lines = (spare.sub('"', line) for line in lines)
     quoting: Any = csv.QUOTE_MINIMAL if form.quotes else csv.QUOTE_NONE
     rows = csv.reader(
         lines, delimiter=mark, skipinitialspace=form.padded, quoting=quoting, strict=strict

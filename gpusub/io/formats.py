@@ -120,8 +120,7 @@ def read_file(
     >>> file.features.to_pydict(), file.target.to_pylist()
     ({'height': [1.5, 2.25]}, ['oak', 'elm'])
     """
-    path = Path(path)
-    keys = ColumnKeys(None if target is None else str(target), drop, categorical)
+    path, keys = Path(path), ColumnKeys(None if target is None else str(target), drop, categorical)
     with naming_errors(path):
         return input_format(path).read(path, keys, text or TextOptions())
 

@@ -42,7 +42,7 @@ def name_columns(
         if len(lone) > first and options.skip_rows is None:
             problem = f"The row {''.join(lone[0])[:60]!r} may be a title or data. Pass "
             raise OptionError(problem, Setting("skip_rows"), " with the lines to leave out, or 0.")
-    is_doubtful = not names and any(any(row[1:]) or _is_number(row[0]) for row in titles)
+    is_doubtful = not names and any(width < 3 or any(r[1:]) or _is_number(r[0]) for r in titles)
     if is_doubtful or len(titles) > _MOST_TITLE_LINES:
         problem = "Its first lines have other numbers of fields than the rest. Mend them, or pass "
         raise OptionError(problem, Setting("skip_rows", max(above)), " to leave them out.")

@@ -52,11 +52,12 @@ class ParquetSource:
         with ThreadPoolExecutor() as pool:
             files = list(pool.map(_whole_file, _files_in(path) if path.is_dir() else [path]))
         schema, keys = files[0].schema, [_keys_of(file, path) for file in files]
-        names = {*schema.names, *keys[0]}
+        names, last = {*schema.names, *keys[0]}, pa.schema([])
         for file, own in zip(files, keys, strict=True):
             if odd := ({*file.schema.names, *own} ^ names) or (own.keys() ^ keys[0]):
                 raise InputError(f"{file.path} and the first file differ in column {odd.pop()!r}.")
-            schema = schema if file.schema == schema else _widened(schema, file)
+            if len(files) > 1 and file.schema != last:  # even equal files need room for more levels
+                schema, last = _widened(schema, file), file.schema
         for name in keys[0]:
             values = parse_exactly(pa.array([own[name] for own in keys], pa.string()))
             schema = schema.append(pa.field(name, values.type))

@@ -132,10 +132,9 @@ def _fitting_marks(text: pa.Array) -> list[str]:
 def _numbers(name: str, text: pa.Array, options: TextOptions) -> pa.Array | None:
     if options.decimal != "," and (plain := _cast(text)) is not None:
         return plain
-    if len(pc.unique(pc.match_substring(text, "%")).drop_null()) > 1:
-        return None  # 0.5 beside 50% may be a half, or half of one percent
-    text = _bare_numbers(text)
-    if not (marks := _fitting_marks(text)):
+    # 0.5 beside 50% may be a half, or half of one percent.
+    is_mixed = len(pc.unique(pc.match_substring(text, "%")).drop_null()) > 1
+    if is_mixed or not (marks := _fitting_marks(text := _bare_numbers(text))):
         return None
     with_comma = text.filter(pc.match_substring(text, ","))
     if len(marks) == 2 and options.decimal is None and len(with_comma):

@@ -13,11 +13,10 @@ from gpusub.io.parquet import ParquetSource
 class StreamedFile:
     """Stands where a `TableFile` would, but reads nothing until a pass asks."""
 
-    has_header, notes = True, ()
-
     def __init__(self, source: ParquetSource, roles: Roles) -> None:
         self._source, self._pieces = source, list(source.pieces())
         self.column_names, (target, features, categorical) = source.schema.names, roles
+        self.has_header, self.notes = True, ()
         self.features = self._partitions(features, categorical)
         self.target = None if target is None else self._partitions([target], categorical)
 

@@ -7,7 +7,7 @@ and release the GIL, and each call brings its own threads.
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -21,10 +21,17 @@ from gpusub.kernels.layout import steps_of
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Sums may be reordered and fused, but NaN and infinity keep their meaning.
-compiled: Callable[[Callable[..., Any]], Any] = numba.njit(
-    nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
-)
+
+def compiled(loop: Callable[..., Any]) -> Any:
+    """Compile a loop on first use, and keep it on disk if there is anywhere to write."""
+    # Sums may be reordered and fused, but NaN and infinity keep their meaning.
+    jit = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+    kernel: Any = jit(loop)
+    # Numba raises the first where no folder is writable. NUMBA_DISABLE_JIT causes the second.
+    with suppress(RuntimeError, AttributeError):
+        kernel.enable_caching()
+    return kernel
+
 
 # Inner steps per task: long enough to hide the hand-over, short enough to balance the threads
 # and to answer Ctrl-C.

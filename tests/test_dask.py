@@ -274,3 +274,24 @@ def test_files_of_differing_types_keep_their_values_or_are_refused(tmp_path, mod
     rows = command(tmp_path / "in", mode, "-n", "100%")
     assert rows.v.dropna().tolist() == [v for frame in frames for v in frame.v.dropna()]
     assert rows.k.isna().tolist() == [False] * 300 + [True] * 300
+
+
+@pytest.mark.parametrize("column", ["x1", "kind", "label"])
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_a_column_that_one_partition_lacks_is_named(tmp_path, column, suffix):
+    X, y = simulators.twonorm(200, 2, random_state=0)
+    frame = pd.DataFrame(X).add_prefix("x").assign(kind=np.where(X[:, 0] > 0, "a", "b"), label=y)
+    for name, part in (("whole", frame), ("wrong", frame.drop(columns=column))):
+        getattr(part, f"to_{suffix}")(tmp_path / f"{name}.{suffix}", index=False)
+    read = dd.read_csv(tmp_path / "*.csv") if suffix == "csv" else dd.read_parquet(tmp_path)
+    place = "A partition" if suffix == "csv" else r"wrong\.parquet"
+    with pytest.raises(InputError, match=f"{place} has no column '{column}'"):
+        PED(20, device="cpu").select(read.drop(columns="label"), read["label"])
+
+
+def test_a_partitions_columns_are_matched_by_name():
+    frame = pd.DataFrame({"a": np.arange(100.0), "b": -np.arange(100.0)})
+    parts = [frame[:50], frame[50:][["b", "a"]]]
+    mixed = dd.from_map(lambda number: parts[number], [0, 1], meta=frame, enforce_metadata=False)
+    table = SplitTable.survey(mixed, None, "cpu", "either", None).subset(np.arange(100))
+    np.testing.assert_array_equal(table.values, frame)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import dask
@@ -84,6 +85,8 @@ class Partitions:
     ) -> Iterator[Any]:
         """Yield `function(*entries)` for each position of the lists, on the active scheduler."""
         calls = list(zip(*arguments, strict=True))
+        if arguments[0] is self.parts:
+            function = partial(_on_named_columns, self.names, function)
         step = max(_TASKS_PER_THREAD * _threads(), -(-len(calls) // _MOST_WAVES))
         for first in range(0, len(calls), step):
             report(first / len(calls))
@@ -92,6 +95,12 @@ class Partitions:
                 results = list(dask.compute(*(task(*call) for call in calls[first : first + step])))
             except (OSError, pa.ArrowException):
                 self._name_corrupt_file()
+                raise
+            except KeyError as error:
+                # Dask's own tasks fail first where they pick out columns.
+                for name in self.names:
+                    if repr(name) in str(error):
+                        raise _no_column(name, _file_without(name, self.parquet_paths)) from error
                 raise
             while results:
                 yield results.pop(0)
@@ -127,6 +136,32 @@ class Partitions:
             with suppress(OSError, pa.ArrowException, TypeError):
                 for file in dataset.dataset(path, schema=pa.schema([])).files:
                     check_readable(file)
+
+
+def _on_named_columns(names: list[str], function: Callable[..., Any], part: Any, *rest: Any) -> Any:
+    """Give a frame the columns that Dask promised, since all that follows reads by position."""
+    if hasattr(part, "iloc") and part.ndim == 2 and len(part):
+        own = [str(name) for name in part.columns]
+        if own != names:
+            if missing := [name for name in names if name not in own]:
+                raise _no_column(missing[0])
+            part = part.iloc[:, [own.index(name) for name in names]]
+    return function(part, *rest)
+
+
+def _no_column(name: str, file: str | None = None) -> InputError:
+    return InputError(f"{file or 'A partition'} has no column {name!r}. Add it, or drop it in all.")
+
+
+def _file_without(name: str, parquet_paths: Sequence[Any]) -> str | None:
+    from pyarrow import dataset
+
+    for path in parquet_paths:
+        with suppress(OSError, pa.ArrowException, TypeError):
+            for file in dataset.dataset(path, schema=pa.schema([])).get_fragments():
+                if name not in file.physical_schema.names:
+                    return str(file.path)
+    return None
 
 
 def _take(part: Any, rows: np.ndarray) -> tuple[int, Any]:

@@ -2,7 +2,7 @@ defaults:
   - checked
   - _self_
   # One choice from a group replaces the list of that group below.
-  # An option such as data.n_rows=1000 applies to the choice, or else to all that are listed.
+  # An option such as data.n_rows=1000 applies to the choice, or else to all listed that have it.
   - data: listed
   - selector: listed
   - learner: listed

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 from typing import Any, cast
 
@@ -11,11 +12,13 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.errors import CompactHydraException
 from hydra.experimental.callback import Callback
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, MissingMandatoryValue, OmegaConf
 
 from experiments.figures import draw
+from experiments.launchers import swept_values
 from experiments.outputs import Outcome
-from experiments.plan import plan, versions, working_device
+from experiments.plan import parsed_sizes, plan, working_device
+from experiments.provenance import code_hash, versions
 from experiments.report import METRICS, describe
 from experiments.runner import run_cells
 from experiments.schema import Config
@@ -23,9 +26,10 @@ from gpusub import DeviceError, InputError
 
 
 def run_job(given: DictConfig) -> None:
-    config, job = cast(Config, OmegaConf.to_object(given)), HydraConfig.get()
-    folder = Path(job.runtime.output_dir if job.mode == RunMode.MULTIRUN else config.output_dir)
+    job = HydraConfig.get()
+    folder = Path(job.runtime.output_dir if job.mode == RunMode.MULTIRUN else given.output_dir)
     try:
+        config = cast(Config, OmegaConf.to_object(given))
         _check(config)
         if config.toy:
             config.repeats, config.slow_repeats, config.published = min(config.repeats, 2), 1, {}
@@ -38,6 +42,8 @@ def run_job(given: DictConfig) -> None:
     except (InputError, DeviceError, OSError) as error:
         # Hydra prints an error of this kind without a traceback.
         raise CompactHydraException(str(error)) from None
+    except MissingMandatoryValue as error:
+        raise CompactHydraException(f"Set {error.full_key}=module.name to your own code.") from None
     print(f"\nWrote results.parquet, report.md and figure.png in {folder}")
 
 
@@ -45,6 +51,12 @@ class JoinJobs(Callback):
     """Gathers the results of a `--multirun` in its `output_dir`."""
 
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
+        try:
+            for sizes in swept_values(config, "n") + swept_values(config, "selector.n"):
+                parsed_sizes([] if sizes is None else sizes)
+        except InputError as error:
+            print(error, file=sys.stderr)
+            sys.exit(1)  # Hydra would turn an exception into a warning, and go on.
         # The cells stay. An earlier sweep's results must not pass for those of one that fails.
         folder = Path(config.hydra.sweep.dir)
         shutil.rmtree(folder / "sweep-jobs", ignore_errors=True)
@@ -77,10 +89,13 @@ def _presented(results: pd.DataFrame, config: Any) -> Outcome:
 def _studied(config: Config, given: DictConfig) -> Outcome:
     options, device = dict(config.study), working_device(config.device)
     config.device = device
-    outcome = hydra.utils.get_method(options.pop("_target_"))(config, **options)
+    study = hydra.utils.get_method(options.pop("_target_"))
+    outcome = study(config, **options)
     resolved = json.dumps(OmegaConf.to_container(given, resolve=True))
     record = {"seed": config.seed, "device": device, "config": resolved, "versions": versions()}
-    return Outcome(outcome.results.assign(**record), outcome.text, outcome.figure)
+    return Outcome(
+        outcome.results.assign(**record, code=code_hash([study])), outcome.text, outcome.figure
+    )
 
 
 def _check(config: Config) -> None:

@@ -11,6 +11,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+_LARGEST = 1e30  # so that the sum of a column is finite in float32
+
 
 class PaperForest(ClassifierMixin, BaseEstimator):
     """Singh's final forest, whose splits try p / 3 features, or all when p < 5.
@@ -58,8 +60,29 @@ def as_numbers(frame: Any) -> np.ndarray:
     for _, column in frame.items():
         if column.dtype.kind not in "biuf":
             column = column.factorize(sort=True)[0]
-        values = np.asarray(column, np.float64)
-        values = np.where(np.isfinite(values), values, np.nan)
-        # Forests work in float32, which would flatten a large offset.
-        columns.append((values - np.nan_to_num(np.fmin.reduce(values))).astype(np.float32))
+        columns.append(_in_float32(np.asarray(column, np.float64)))
     return np.column_stack(columns)
+
+
+def _in_float32(values: np.ndarray) -> np.ndarray:
+    """Keep a column's values apart in float32, which forests work in.
+
+    A column is moved or rescaled only where that helps, and only by medians of its distinct
+    values, so that a sentinel such as -999999999 decides nothing however often it occurs.
+    """
+    values = np.where(np.isfinite(values), values, np.nan)
+    distinct = np.unique(values[~np.isnan(values)])
+    if len(distinct) < 2:
+        return (values * 0).astype(np.float32)
+    middle = distinct[len(distinct) // 2]
+    spread = np.sort(np.abs(distinct - middle))[max(1, (len(distinct) - 1) // 2)]
+    # scikit-learn's trees take values within 1e-7 as equal.
+    unit = 1.0 if 1e-3 < spread < 1e15 else spread
+
+    def cast(numbers: np.ndarray, origin: float) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.clip((numbers - origin) / unit, -_LARGEST, _LARGEST).astype(np.float32)
+
+    return cast(
+        values, max(0.0, middle, key=lambda o: np.count_nonzero(np.diff(cast(distinct, o))))
+    )

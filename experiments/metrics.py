@@ -25,7 +25,10 @@ class Prediction:
         if hasattr(learner, "predict_proba"):
             votes = learner.predict_proba(X)
             return cls(y, classes[votes.argmax(axis=1)], classes, votes, True, truth)
-        votes = learner.decision_function(X)
+        if hasattr(learner, "decision_function"):
+            votes = learner.decision_function(X)
+        else:
+            votes = (np.asarray(learner.predict(X))[:, None] == classes).astype(float)
         votes = np.column_stack([-votes, votes]) if votes.ndim == 1 else votes
         return cls(y, classes[votes.argmax(axis=1)], classes, votes, False, truth)
 

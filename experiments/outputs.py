@@ -1,6 +1,8 @@
-"""Write a run's files, each whole or not at all."""
+"""Write a run's files, each whole or not at all, and read its cells."""
 
+import json
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -27,6 +29,11 @@ class Outcome:
         report = "\n\n".join([f"# {title}", *notes, self.text])
         write_whole(folder / "report.md", f"{report}\n\n![The results](figure.png)\n".encode())
         return report
+
+
+def read_cells(paths: Iterable[Path]) -> pd.DataFrame:
+    """Give saved cells, of this release or any earlier one, as the rows of results.parquet."""
+    return pd.DataFrame([json.loads(path.read_text()) for path in paths])
 
 
 def write_whole(path: Path, content: bytes) -> None:

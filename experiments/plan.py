@@ -2,46 +2,21 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
-from functools import cache, cached_property
-from importlib.metadata import packages_distributions, version
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-import hydra
 import numpy as np
-from hydra.core.hydra_config import HydraConfig
-from hydra.errors import InstantiationException
-from omegaconf import OmegaConf
 
 import gpusub
+from experiments.presets import Preset, presets_of
+from experiments.provenance import code_hash, versions
 from experiments.schema import Config
 from gpusub import InputError
 
-_RUNNER_KEYS = ("n", "sees_labels", "use_weights", "only_with")
-_TOY_OPTIONS = {"n_trees": 5, "n_starts": 1, "max_moves": 1, "max_iter": 20}
 _TOY_SIZES = 60, 300
-
-
-@dataclass(frozen=True)
-class Preset:
-    """One file of a config group, and what the command line `changed` in it."""
-
-    name: str
-    options: Any
-    changed: str = ""
-
-    def build(self, **settings: Any) -> Any:
-        """Make the estimator, with those of `settings` that it takes."""
-        options = {key: value for key, value in self.options.items() if key not in _RUNNER_KEYS}
-        size = {"n": 1} if "sees_labels" in self.options else {}
-        try:
-            estimator = hydra.utils.instantiate(options | size, _convert_="all")
-        except InstantiationException as error:
-            raise InputError(f"{self.name}: {error.__cause__ or error}") from None
-        known = estimator.get_params(deep=False)
-        return estimator.set_params(**{k: v for k, v in settings.items() if k in known})
 
 
 @dataclass(frozen=True)
@@ -56,6 +31,7 @@ class Cell:
     repeat: int
     seed: int
     device: str
+    code: str
 
     @cached_property
     def seeds(self) -> list[int]:
@@ -68,15 +44,15 @@ class Cell:
         source = self.data.options
         path = getattr(source, "path", None)
         config = {
-            "data": asdict(source) | {"fingerprint": source.fingerprint},
+            "data": self.data.values | {"fingerprint": source.fingerprint},
             "selector": self.selector.options,
             "learner": self.learner.options,
             "n": self.size,
         }
         return {
-            "data": Path(path).stem if path else self.data.name,
-            "selector": self.selector.name,
-            "learner": self.learner.name,
+            "data": Path(path).stem if path else self.data.label,
+            "selector": self.selector.label,
+            "learner": self.learner.label,
             "size": self.size_name,
             "repeat": self.repeat,
             "data_options": "" if path else self.data.changed,
@@ -90,19 +66,12 @@ class Cell:
             "device": self.device,
             "config": json.dumps(config, sort_keys=True),
             "versions": versions(),
+            "code": self.code,
         }
 
     @property
     def key(self) -> str:
         return hashlib.sha256(json.dumps(self.record).encode()).hexdigest()[:24]
-
-
-@cache
-def versions() -> str:
-    installed = packages_distributions()
-    modules = ("numpy", "scipy", "sklearn", "numba", "cupy", "cuml")
-    names = ["gpusub", *(name for module in modules for name in installed.get(module, []))]
-    return json.dumps({name: version(name) for name in names})
 
 
 def working_device(device: str) -> str:
@@ -112,27 +81,34 @@ def working_device(device: str) -> str:
 def plan(config: Config) -> list[Cell]:
     """List the cells by data set and repeat, so that each repeat's data is made once."""
     device, cells = working_device(config.device), []
-    selectors, learners = _presets(config, "selector"), _presets(config, "learner")
+    selectors, learners = presets_of(config, "selector"), presets_of(config, "learner")
     for preset in selectors + learners:
         if preset.options["_target_"]:
-            getattr(preset.build(), "check_parameters", lambda: None)()
+            estimator = preset.build()
+            if not hasattr(estimator, needed := "select" if preset in selectors else "fit"):
+                raise InputError(f"{preset.label} is no {preset.group}: it has no {needed} method.")
+            getattr(estimator, "check_parameters", lambda: None)()
     for preset in learners:
         _try_learner(preset, device)
-    for data in _presets(config, "data"):
+    for data in presets_of(config, "data"):
         data.options.prepare(config.toy)
         arms = [
-            (selector, learner, size, name)
+            (selector, learner, size, name, _code_of(data, selector, learner))
             for selector, learner in product(selectors, learners)
             if selector.name in (learner.options.get("only_with") or [selector.name])
             for size, name in _sizes(config, selector, data)
         ]
-        for repeat, (selector, learner, size, name) in product(range(config.repeats), arms):
+        for repeat, (selector, learner, size, name, code) in product(range(config.repeats), arms):
             if selector.name not in config.slow or repeat < config.slow_repeats:
-                cell = Cell(data, selector, learner, size, name, repeat, config.seed, device)
+                cell = Cell(data, selector, learner, size, name, repeat, config.seed, device, code)
                 cells.append(cell)
     if not cells:
         raise InputError("There is nothing to run. Check repeats, most_n and the lists of names.")
     return cells
+
+
+def _code_of(*presets: Preset) -> str:
+    return code_hash(function for preset in presets for function in preset.callables)
 
 
 def _try_learner(preset: Preset, device: str) -> None:
@@ -144,42 +120,12 @@ def _try_learner(preset: Preset, device: str) -> None:
             raise InputError(f"learner {preset.name}: {error}") from None
 
 
-def _presets(config: Config, group: str) -> list[Preset]:
-    """Return the group's one choice on the command line, or else the experiment's list."""
-    names = getattr(config, "datasets" if group == "data" else f"{group}s")
-    overrides, choice = (
-        HydraConfig.get().overrides.task,
-        HydraConfig.get().runtime.choices.get(group, "listed"),
-    )
-    if any(word.startswith(f"{group}=[") for word in overrides):
-        raise InputError(f"{group} takes one name. Use datasets=, selectors= or learners=[a,b].")
-    own = [word for word in overrides if word.lstrip("+").startswith(f"{group}.")]
-    changed = ", ".join(word.partition(".")[2] for word in own)
-    if choice != "listed":
-        presets = [Preset(choice, getattr(config, group), changed)]
-    elif names:
-        presets = [
-            Preset(name, _composed(group, name, own), changed) for name in dict.fromkeys(names)
-        ]
-    else:
-        raise InputError("Name an experiment or a data set: experiment=ped_table1, or data=radial.")
-    if config.toy and group != "data":
-        for preset in presets:
-            preset.options.update({k: v for k, v in _TOY_OPTIONS.items() if k in preset.options})
-    return presets
-
-
-def _composed(group: str, name: str, overrides: list[str]) -> Any:
-    return OmegaConf.to_object(hydra.compose(overrides=[f"+{group}={name}", *overrides])[group])
-
-
 def _sizes(config: Config, selector: Preset, data: Preset) -> list[tuple[Any, str]]:
     n_rows, most = data.options.train_rows, config.most_n or np.inf
     if selector.options["_target_"] is None:
         return [(None, "all")] if n_rows <= most else []
-    given, sizes = selector.options["n"] or config.n, dict[int, tuple[Any, str]]()
-    for size in given if isinstance(given, list) else [given]:
-        size = _parsed(size)
+    sizes = dict[int, tuple[Any, str]]()
+    for size in parsed_sizes(selector.options["n"] or config.n):
         name = f"{100 * size:g}%" if isinstance(size, float) else str(size)
         count = round(size * n_rows) if isinstance(size, float) else size
         if config.toy:
@@ -191,6 +137,10 @@ def _sizes(config: Config, selector: Preset, data: Preset) -> list[tuple[Any, st
         if count <= most:
             sizes.setdefault(count, (size, name))
     return list(sizes.values())
+
+
+def parsed_sizes(given: Any) -> list[int | float]:
+    return [_parsed(size) for size in (given if isinstance(given, list) else [given])]
 
 
 def _parsed(size: Any) -> int | float:

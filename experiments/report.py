@@ -2,12 +2,15 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from experiments.gains import paired_with_uniform, verdict
 
 
 class Metric(NamedTuple):
@@ -35,8 +38,6 @@ METRICS = {
     "fit_seconds": Metric("Seconds to fit", 1, 2),
 }
 BY_CLASS = ("f1", "precision", "recall")
-# Accuracy agrees with a paper's if it is within this many points, plus two standard errors.
-_AGREEMENT = 0.3
 
 
 def labelled(results: pd.DataFrame) -> pd.DataFrame:
@@ -57,6 +58,9 @@ def labelled(results: pd.DataFrame) -> pd.DataFrame:
     sets += bracketed(_differences(configs.map(itemgetter("data")), [sets]))
     options = configs.map(lambda c: c["learner"] | c["selector"] | {"n": c["n"]})
     method += bracketed(_differences(options, [sets, method, sizes]))
+    if "code" in results:  # the first release did not record it
+        codes = results.code.map(lambda code: {"code": code})
+        method += bracketed(_differences(codes, [sets, method, sizes]))
     return results.assign(
         set=sets, method=method, arm=method.where(~shows_size, method + " " + sizes)
     )
@@ -83,6 +87,7 @@ def describe(results: pd.DataFrame, metrics: list[str], published: Any) -> str:
         if name in results and results[name].notna().any():
             sections += [f"## {METRICS[name].title}", *_section(results, name, published.get(name))]
     if "accuracy" in metrics and results.selector.nunique() > 1:
+        sections += _published_gains(results, published.get("accuracy"))
         sections += [*_gains(results, metrics), "## Which method and size?", *_advice(results)]
     return "\n\n".join(sections)
 
@@ -109,7 +114,7 @@ def _section(results: pd.DataFrame, name: str, published: Any) -> Iterator[str]:
         results["set"] += ", class " + results.classes
     metric, known = METRICS[name], _published_values(published)
     values = results[name].astype(float) * metric.factor
-    cells, agreements = {}, []
+    cells = {}
     for key, own in values.dropna().groupby(
         [results.set[values.notna()], results.arm[values.notna()]], sort=False
     ):
@@ -117,17 +122,11 @@ def _section(results: pd.DataFrame, name: str, published: Any) -> Iterator[str]:
         if key in known:
             difference = own.mean() - known[key]
             cells[key] += f" ({known[key]:g}, {difference:+.{metric.digits}f})"
-            agreements.append(abs(difference) <= _AGREEMENT + 2 * np.nan_to_num(own.sem()))
     sets, arms = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
     if len(arms) > 3 * len(sets):
         yield table(["", *sets], ([a, *(cells.get((s, a), "") for s in sets)] for a in arms))
     else:
         yield table(["", *arms], ([s, *(cells.get((s, a), "") for a in arms)] for s in sets))
-    if agreements and name == "accuracy":
-        yield (
-            f"{sum(agreements)} of {len(agreements)} cells are within {_AGREEMENT} points plus "
-            "two standard errors of the published value."
-        )
 
 
 def _published_values(published: Any) -> dict[tuple[str, str], float]:
@@ -141,14 +140,34 @@ def _published_values(published: Any) -> dict[tuple[str, str], float]:
     }
 
 
+def _published_gains(results: pd.DataFrame, published: Any) -> Iterator[str]:
+    """Set our gain over uniform sampling beside the paper's gain over its own uniform column."""
+    known, rows, counts = _published_values(published), [], dict[str, Counter[str]]()
+    pairs = paired_with_uniform(results).groupby(["set", "method", "arm", "arm_0"], sort=False)
+    for (name, method, arm, uniform), own in pairs:
+        if (name, arm) in known and (name, uniform) in known:
+            gains = 100 * (own.accuracy - own.accuracy_0)
+            theirs = known[name, arm] - known[name, uniform]
+            word = verdict(gains.mean(), gains.sem(), len(own), theirs, published.get("repeats", 1))
+            rows.append([name, arm, with_error(gains, 2, "+"), f"{theirs:+.2f}", word])
+            counts.setdefault(method, Counter())[word] += 1
+    if rows:
+        yield "## Gain over uniform sampling, beside the published gain"
+        yield (
+            "Gains are in points of accuracy, on the same repeats. By t-tests at 5%, a gain "
+            "differs if it can be told from the published one. It is reproduced if it can be told "
+            "from zero and not from the published one. Otherwise it is undecided."
+        )
+        yield table(["", "", "ours", "published", "verdict"], rows)
+        words = ["reproduced", "undecided", "differs"]
+        yield table(["", *words], ([m, *(count[w] for w in words)] for m, count in counts.items()))
+
+
 def _gains(results: pd.DataFrame, metrics: list[str]) -> Iterator[str]:
     """Compare with uniform sampling on the same repeats, averaged over the data sets."""
-    pair = ["set", "learner", "size", "seed", "repeat"]
-    uniform = results[results.selector == "uniform"].drop_duplicates(pair)
-    others = results[results.selector != "uniform"].merge(uniform, on=pair, suffixes=("", "_0"))
     names = [m for m in metrics if m in ("accuracy", "balanced_accuracy", "auc", "brier")]
     rows = []
-    for arm, own in others.groupby("arm", sort=False):
+    for arm, own in paired_with_uniform(results).groupby("arm", sort=False):
         gains = [(METRICS[m].factor * (own[m] - own[f"{m}_0"]), METRICS[m].digits) for m in names]
         rows.append([arm, *(with_error(g.groupby(own.repeat).mean(), d, "+") for g, d in gains)])
     if rows:

@@ -14,8 +14,9 @@ from rich.progress import MofNCompleteColumn, Progress, TextColumn, TimeRemainin
 from sklearn.dummy import DummyClassifier
 
 import gpusub
+from experiments.learners import PaperForest
 from experiments.metrics import Prediction, scores
-from experiments.outputs import write_whole
+from experiments.outputs import read_cells, write_whole
 from experiments.plan import Cell
 from experiments.sources import Split
 
@@ -27,7 +28,8 @@ def run_cells(cells: list[Cell], folder: Path) -> pd.DataFrame:
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{cell.key}.json" for cell in cells]
     pending = [(cell, path) for cell, path in zip(cells, paths, strict=True) if not path.exists()]
-    print(f"{len(cells)} cells, of which {len(cells) - len(pending)} were saved before.")
+    saved = len(cells) - len(pending)
+    print(f"{len(cells)} cells on device {cells[0].device}, of which {saved} were saved before.")
     console, started, done = Console(stderr=True), perf_counter(), 0
     label = TextColumn("{task.description}", markup=False)
     parts = label, *Progress.get_default_columns()[1:2], MofNCompleteColumn(), TimeRemainingColumn()
@@ -50,7 +52,7 @@ def run_cells(cells: list[Cell], folder: Path) -> pd.DataFrame:
             if not console.is_terminal:
                 left = (perf_counter() - started) * (len(pending) / done - 1)
                 console.print(f"{done}/{len(pending)} cells, about {left:.0f} s left")
-    return pd.DataFrame([json.loads(path.read_text()) for path in paths])
+    return read_cells(paths)
 
 
 def _load_kernels(device: str) -> None:
@@ -71,21 +73,29 @@ def _run(cell: Cell, splits: list[Split]) -> dict[str, Any]:
     return means | {"n": round(means["n"])} | scores(predictions)
 
 
+def _selector(cell: Cell, learner: Any, settings: dict[str, Any]) -> Any:
+    """Make the cell's selector, and tell it the learner if it has an option for that."""
+    if cell.size is None:
+        return None
+    model = {"model": learner} if isinstance(learner, _MODELS) else {}
+    selector = cell.selector.build(n=cell.size, estimator=learner, **model, **settings)
+    if isinstance(selector, gpusub.Guided) and type(selector.estimator) is PaperForest:
+        selector.set_params(estimator=None)  # its built-in student is a faster form of this forest
+    return selector
+
+
 def _run_split(cell: Cell, split: Split) -> tuple[Prediction, dict[str, Any]]:
     settings = {"random_state": cell.seeds[1], "device": cell.device}
     learner, train, subdata = cell.learner.build(**settings), split.train, None
     is_model = isinstance(learner, _MODELS)
-    # Guided's own student is this forest already.
-    student = None if type(learner).__name__ == "PaperForest" else learner
-    selector = cell.size and cell.selector.build(
-        n=cell.size, model=learner if is_model else None, estimator=student, **settings
-    )
+    selector = _selector(cell, learner, settings)
 
     started = perf_counter()
-    if selector:
+    if selector is not None:
         sees_labels = cell.selector.options["sees_labels"]
         # A student must see the features that the learner will.
-        X = train.numbers if getattr(selector, "estimator", None) and not is_model else train.X
+        has_student = getattr(selector, "estimator", None) is not None
+        X = train.numbers if has_student and not is_model else train.X
         subdata = selector.select(X, train.y if sees_labels else None)
     selected = perf_counter()
     if subdata is not None:

@@ -8,11 +8,12 @@ from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING
 
 import gpusub
+from experiments.launchers import register_launchers
 from experiments.sources import Simulated, Stored
 
-_SELECTORS = ("PED", "Guided", "GroupExchange", "IBOSS", "OSMAC", "Twinning", "Uniform")
 _MODELS = ("MultinomialLogit", "MixtureOfExperts")
 SET_BY_THE_RUNNER = ("random_state", "device", "model", "estimator")
+SELECTOR_USE = {"n": None, "sees_labels": True, "use_weights": False}
 
 
 @dataclass
@@ -44,32 +45,39 @@ class Config:
     study: Any = None
 
 
+def selector_classes() -> dict[str, type]:
+    """Return the selectors whose options are checked, and that conf/ names as /options/NAME."""
+    public = {name: getattr(gpusub, name) for name in gpusub.__all__}
+    return {k: v for k, v in public.items() if hasattr(v, "select") and not inspect.isabstract(v)}
+
+
 def register() -> None:
+    register_launchers()
     store = ConfigStore.instance()
     store.store("checked", Config)
     store.store("simulated", Simulated, group="options")
     store.store("stored", Stored, group="options")
-    use = {"n": None, "sees_labels": True, "use_weights": False}
-    for name in _SELECTORS:
-        store.store(name, _options_of(name) | use, group="options")
-    for name in _MODELS:
-        store.store(name, _options_of(name) | {"only_with": None}, group="options")
+    selectors = {name: _options_of(own) | SELECTOR_USE for name, own in selector_classes().items()}
+    models = {name: _options_of(getattr(gpusub, name)) | {"only_with": None} for name in _MODELS}
+    for name, options in (selectors | models).items():
+        store.store(name, options, group="options")
 
     # Hydra checks a sweep's options before it makes any choice, so "listed" must know them all.
     simulator_options = dict.fromkeys(["single_share", "covariates", "dtype"])
     known: dict[str, dict[str, Any]] = {
         "data": asdict(Simulated()) | asdict(Stored()) | {"options": simulator_options},
-        "selector": {k: None for name in _SELECTORS for k in _options_of(name) | use},
-        "learner": dict.fromkeys(["n_trees", "C", "gamma", "only_with"])
-        | {key: None for name in _MODELS for key in _options_of(name)},
+        "selector": {key: None for options in selectors.values() for key in options},
+        "learner": dict.fromkeys(["n_trees", "C", "gamma"])
+        | {key: None for options in models.values() for key in options},
     }
     known["data"]["generator"] = None
     for group, options in known.items():
         store.store("listed", options, group=group)
 
 
-def _options_of(name: str) -> dict[str, Any]:
+def _options_of(estimator: type) -> dict[str, Any]:
     """List a class's options from its signature, so that its defaults are written once."""
-    parameters = inspect.signature(getattr(gpusub, name)).parameters.values()
+    parameters = inspect.signature(estimator).parameters.values()
     options = {p.name: p.default for p in parameters if p.name not in SET_BY_THE_RUNNER}
-    return {"_target_": f"gpusub.{name}"} | options
+    home = "gpusub" if estimator.__name__ in gpusub.__all__ else estimator.__module__
+    return {"_target_": f"{home}.{estimator.__name__}"} | options

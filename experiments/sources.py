@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,23 @@ from experiments.learners import as_numbers
 from gpusub import PED, InputError, TextOptions, datasets, read_file, simulators
 
 TOY_ROWS = 1500
+_TRIAL_ROWS = 50
 _LOADERS = {
     "covertype": datasets.load_covertype,
     "susy": datasets.load_susy,
     "harth": datasets.load_harth,
 }
+
+
+def located(name: str) -> Any:
+    """Import module.name. A name with no module is one of `gpusub.simulators`."""
+    try:
+        return resolve_name(name) if "." in name else getattr(simulators, name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"{name} cannot be imported: {error.__cause__ or error}. Name your own code as "
+            "module.name, with its file in the current folder or on PYTHONPATH."
+        ) from None
 
 
 @dataclass(frozen=True)
@@ -46,7 +59,7 @@ class Split:
 
 @dataclass
 class Simulated:
-    """Fresh rows for each repeat, from a function of `gpusub.simulators`."""
+    """Fresh rows for each repeat, from a function of `gpusub.simulators` or the user's own."""
 
     generator: str = "???"
     n_rows: int = 100_000
@@ -62,8 +75,8 @@ class Simulated:
             self.n_rows, self.test_rows = min(self.n_rows, TOY_ROWS), TOY_ROWS // 3
             self.n_features = self.n_features and min(self.n_features, 10)
         try:
-            self._draw(2, np.random.default_rng(0))
-        except (AttributeError, TypeError) as error:
+            self._split(_TRIAL_ROWS, _TRIAL_ROWS, np.random.default_rng(0))
+        except TypeError as error:
             raise InputError(f"The simulator {self.generator!r} cannot run: {error}") from None
 
     @property
@@ -75,13 +88,24 @@ class Simulated:
         return ""
 
     def splits(self, rng: np.random.Generator) -> Iterator[Split]:
-        train, test = self._draw(self.n_rows, rng), self._draw(self.test_rows, rng)
-        yield Split(train, test, getattr(simulators, self.truth)(test.X) if self.truth else None)
+        yield self._split(self.n_rows, self.test_rows, rng)
 
-    def _draw(self, n_rows: int, rng: np.random.Generator) -> Rows:
+    def _split(self, n_rows: int, test_rows: int, rng: np.random.Generator) -> Split:
+        if "." in self.generator:
+            # Another's function may draw its parameters too, sort its rows, or need a plain seed.
+            rows = self._draw(n_rows + test_rows, int(rng.integers(2**31)))
+            train, test = map(rows.at, np.split(rng.permutation(len(rows.y)), [n_rows]))
+        else:
+            train, test = self._draw(n_rows, rng), self._draw(test_rows, rng)
+        return Split(train, test, located(self.truth)(test.X) if self.truth else None)
+
+    def _draw(self, n_rows: int, random_state: Any) -> Rows:
         shape = [n_rows] if self.n_features is None else [n_rows, self.n_features]
-        X, y = getattr(simulators, self.generator)(*shape, **self.options, random_state=rng)
-        return Rows(X, X, y)
+        drawn = located(self.generator)(*shape, **self.options, random_state=random_state)
+        if not isinstance(drawn, tuple) or [len(part) for part in drawn] != [n_rows] * 2:
+            raise InputError(f"{self.generator} must return X and y, of as many rows as asked for.")
+        X = drawn[0] if isinstance(drawn[0], pd.DataFrame) else np.asarray(drawn[0])
+        return Rows(X, X if isinstance(X, np.ndarray) else as_numbers(X), np.asarray(drawn[1]))
 
 
 @dataclass

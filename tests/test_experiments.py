@@ -1,6 +1,8 @@
 """The Hydra runner, as its users call it."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,15 +11,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from hydra.core.global_hydra import GlobalHydra
+from matplotlib.figure import Figure
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
-from experiments import runner
+from experiments import provenance, runner
 from experiments.__main__ import main
-from experiments.learners import PaperForest
+from experiments.figures import draw
+from experiments.gains import verdict
+from experiments.learners import PaperForest, as_numbers
 from experiments.metrics import Prediction, scores
+from experiments.outputs import read_cells
+from experiments.report import describe
 from experiments.schema import register
-from gpusub import PED, simulators
+from gpusub import PED, Guided, Uniform, simulators
 from tests.test_datasets import write_publishers_files
 
 ROOT = Path(__file__).parents[1]
@@ -67,7 +74,7 @@ def test_every_experiment_runs_at_toy_size(run, tmp_path, name):
 
 
 def test_every_selector_runs_and_the_papers_options_are_ped_paper(run):
-    names = sorted(p.stem for p in (ROOT / "conf/selector").iterdir())
+    names = sorted(p.stem for p in (ROOT / "conf/selector").iterdir() if p.stem != "custom")
     results = run(*SMALL, "toy=true", "repeats=1", f"selectors=[{','.join(names)}]")
     assert list(results.selector) == names and results.data_seed.nunique() == 1
     options = json.loads(results.set_index("selector").config["ped_paper"])["selector"]
@@ -142,6 +149,16 @@ def test_a_users_file_gets_advice_and_is_read_again_when_it_changes(run, tmp_pat
         ("data=bank data.drop=[nope]", "no column 'nope'"),
         ("data=bank data.path=own.csv", "only with data=file"),
         ("data=radial learner=forest learner.n_trees=0", "learner forest"),
+        ("-m data=radial n=50,0", "n must be counts"),
+        ("-m data=radial selector=uniform selector.n=50,5x", "not '5x'"),
+        ("data=radial selector=custom", "Set selector._target_="),
+        ("datasets=[custom]", "Set data.generator="),
+        ("data=radial selector=custom selector._target_=absent.Mine", "No module named 'absent'"),
+        ("data=custom data.generator=absent.rows", "absent.rows cannot be imported"),
+        ("data=custom data.generator=equicorrelated data.n_features=2", "must return X and y"),
+        ("data=radial selector=ped selector._target_=gpusub.Uniform", "selectors=[ped,custom]"),
+        ("data=radial learner=custom learner._target_=builtins.dict", "scikit-learn style"),
+        ("data=radial selectors=[uniform,ped] +selector.powr=2", "an option of none"),
         ("repeats=1", "Name an experiment"),
     ],
 )
@@ -218,3 +235,209 @@ def test_the_forest_is_cumls_on_a_gpu(rapids):
     X[0, 0] = np.nan
     forest = PaperForest(10, device="cuda").fit(X, 5 * y - 2)
     assert "sklearn" not in type(forest.forest_).__module__ and forest.score(X, 5 * y - 2) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("offset", "unit", "sentinel", "every"),
+    [
+        (0, 1, -999_999_999, 100),
+        (0, 1, 1e300, 100),
+        (1e12, 1, -1, 100),
+        (0, 1, -999_999_999, 1),
+        (0, 1e-12, 9999, 100),
+        (0, 1e50, np.inf, 100),
+    ],
+)
+def test_a_forest_can_use_a_column_whatever_its_sentinel_or_units(offset, unit, sentinel, every):
+    signal = np.random.default_rng(0).uniform(-1, 1, 400)
+    column = np.append(offset + unit * signal, np.full(600 // every, sentinel))
+    X, y = as_numbers(pd.DataFrame({"x": column})), column > offset + 0.3 * unit
+    assert PaperForest(3).fit(X[200:], y[200:]).score(X[:200], y[:200]) > 0.95
+
+
+def test_a_flag_survives_two_sentinels_and_plain_numbers_are_unchanged():
+    frame = pd.DataFrame({"flag": [0, 1, 1e9, 2e9], "age": [20.5, 31, np.nan, 64]})
+    np.testing.assert_array_equal(as_numbers(frame), frame)
+
+
+OWN_CODE = """
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+import gpusub
+from own_helper import rule
+
+
+class Mine(gpusub.Uniform):
+    def __init__(self, n, *, extra=0, random_state=None, device="auto"):
+        super().__init__(n, random_state=random_state, device=device)
+        self.extra = extra
+
+    def select(self, X, y=None):
+        return gpusub.Uniform(self.n + self.extra, random_state=self.random_state).select(X, y)
+
+
+class PaperForest(ClassifierMixin, BaseEstimator):
+    def __init__(self, flip=False):
+        self.flip = flip
+
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        return self
+
+    def predict(self, X):
+        return rule(X[:, 0]) ^ self.flip
+
+
+def sorted_rows(n_rows, *, cut=0.0, random_state):
+    x = np.sort(np.random.RandomState(random_state).normal(size=n_rows))
+    return pd.DataFrame({"x": x, "sign": np.where(x > 0, "plus", "minus")}), x > cut
+"""
+OWN_SELECTOR = "selector._target_=own_methods.Mine"
+OWN_LEARNER = "learner=custom", "learner._target_=own_methods.PaperForest"
+OWN_DATA = "data=custom", "data.generator=own_methods.sorted_rows", "data.n_rows=300"
+
+
+def forget_code():
+    """Do what starting another process would."""
+    provenance._file_hash.cache_clear()
+    provenance._our_files.cache_clear()
+    for name in ("own_methods", "own_helper"):
+        sys.modules.pop(name, None)
+
+
+@pytest.fixture
+def own(tmp_path, monkeypatch):
+    """Give a user's folder, which holds their code."""
+    folder = tmp_path / "own"
+    folder.mkdir()
+    (folder / "own_methods.py").write_text(OWN_CODE)
+    (folder / "own_helper.py").write_text("def rule(x):\n    return x > 0\n")
+    monkeypatch.syspath_prepend(folder)
+    yield folder
+    forget_code()
+
+
+def test_a_users_selector_learner_and_data_run_from_the_command_line(run, own):
+    selector = "selector=custom", OWN_SELECTOR, "+selector.extra=3"
+    (row,) = run(*OWN_DATA, *OWN_LEARNER, *selector, "n=50", "repeats=1").itertuples()
+    assert (row.data, row.selector, row.learner) == ("sorted_rows", "Mine", "PaperForest")
+    assert (row.n, row.n_rows, row.accuracy) == (53, 300, 1)
+
+
+def test_their_options_are_swept_beside_our_methods(run, own, tmp_path):
+    selectors = "selectors=[uniform,custom]", OWN_SELECTOR, "+selector.extra=1,2"
+    sweep = "+learner.flip=false,true", "+data.options.cut=0.0", "n=50", "repeats=1"
+    results = run("-m", *OWN_DATA, *OWN_LEARNER, *selectors, *sweep)
+    sizes = [("Mine", 51), ("Mine", 52), ("uniform", 50)]
+    expected = [(*size, accuracy) for size in sizes for accuracy in (0, 1)]
+    assert sorted(zip(results.selector, results.n, results.accuracy, strict=True)) == expected
+    # Each is paired with uniform sampling under its own learner's options.
+    assert "| Mine (extra=2, flip=True) | +0.00 |" in (tmp_path / "report.md").read_text()
+
+
+def test_their_config_folder_is_swept_in_other_processes(own):
+    for group, text in {
+        "selector": "_target_: own_methods.Mine\nextra: 1",
+        "learner": "_target_: own_methods.PaperForest",
+        "data": "defaults: [custom, _self_]\ngenerator: own_methods.sorted_rows\nn_rows: 300",
+    }.items():
+        (own / "conf" / group).mkdir(parents=True)
+        (own / "conf" / group / "mine.yaml").write_text(text)
+    words = (
+        "-m --config-dir conf data=mine learner=mine selectors=[uniform,mine] +selector.extra=2,4 "
+        "n=50 repeats=1 device=cpu output_dir=out hydra/launcher=submitit_local"
+    )
+    command = [sys.executable, "-m", "experiments", *words.split()]
+    subprocess.run(command, cwd=own, check=True, env=os.environ | {"PYTHONPATH": str(ROOT)})
+    results = pd.read_parquet(own / "out/results.parquet")
+    assert list(results.n) == [50, 52, 54] and set(results.accuracy) == {1}
+
+
+@pytest.mark.parametrize(
+    "learner", ["own_methods.PaperForest", "sklearn.ensemble.ExtraTreesClassifier"]
+)
+def test_guided_takes_a_users_learner_as_its_student(run, own, monkeypatch, learner):
+    students = []
+
+    def select(self, X, y):
+        students.append(type(self.estimator).__name__)
+        return Uniform(self.n).select(X)
+
+    monkeypatch.setattr(Guided, "select", select)
+    words = *SMALL[:3], "n=50", "repeats=1", "selector=guided", "toy=true"
+    run(*words, "learners=[forest,custom]", f"learner._target_={learner}")
+    assert students == ["NoneType", learner.rpartition(".")[2]]
+
+
+@pytest.mark.parametrize(
+    ("edited", "words"),
+    [
+        ("ours/kernel.cu", []),
+        ("own_methods.py", ["selector=custom", OWN_SELECTOR]),
+        ("own_methods.py", OWN_DATA),
+        ("own_helper.py", OWN_LEARNER),
+    ],
+)
+def test_edited_code_runs_again_and_its_old_cells_stay(
+    run, own, tmp_path, monkeypatch, edited, words
+):
+    (own / "ours").mkdir()
+    (own / "ours/kernel.cu").touch()
+    monkeypatch.setattr(provenance, "_OUR_FOLDERS", (*provenance._OUR_FOLDERS, own / "ours"))
+    monkeypatch.setattr("experiments.job.draw", lambda *_: Figure((1, 1)))
+    named = {word.partition("=")[0]: word for word in ("selector=uniform", *SMALL, *words)}
+    counts = []
+    for addition in ("", "", "\n\n"):
+        (own / edited).write_text((own / edited).read_text() + addition)
+        forget_code()
+        run(*named.values(), "repeats=1")
+        counts.append(len(list(tmp_path.glob("cells/*"))))
+    assert counts == [1, 1, 2]
+    both = describe(read_cells(tmp_path.glob("cells/*")), ["accuracy"], {})
+    assert "over 1 repeats" in both and "code=" in both
+
+
+def test_the_first_releases_files_open_whole_and_outlive_a_new_run(run, tmp_path):
+    """tests/stored/version1 was written by commit 52de969. Never write it again."""
+    stored = ROOT / "tests/stored/version1"
+    results = pd.read_parquet(stored / "results.parquet")
+    cells = read_cells(stored.glob("cells/*")).sort_values(["repeat", "selector"])
+    pd.testing.assert_frame_equal(cells.reset_index(drop=True), results)
+    for old in (results, cells):
+        assert "| 96.00 | 96.50 ± 1.50 |" in describe(old, ["accuracy"], {})
+        assert len(draw(old, ["accuracy"], "curves").axes) == 1
+
+    shutil.copytree(stored, tmp_path, dirs_exist_ok=True)
+    new = run(*SMALL, "selector=uniform", "repeats=1")
+    pd.testing.assert_series_equal(new.dtypes[results.columns], results.dtypes)
+    assert all(
+        (tmp_path / "cells" / p.name).read_text() == p.read_text() for p in stored.glob("cells/*")
+    )
+    assert "96.50 ± 1.50" in describe(read_cells(tmp_path.glob("cells/*")), ["accuracy"], {})
+
+
+@pytest.mark.parametrize(
+    ("gain", "word"), [(0.7, "reproduced"), (0, "differs"), (-0.7, "differs"), (2, "differs")]
+)
+def test_a_published_gain_is_reproduced_only_by_a_like_paired_gain(gain, word):
+    rng = np.random.default_rng(0)
+    row = pd.read_parquet(ROOT / "tests/stored/version1/results.parquet").iloc[[1] * 10]
+    # The repeats differ far more than the methods, and our level is not the paper's.
+    uniform = row.assign(repeat=range(10), accuracy=rng.normal(0.8, 0.03, 10), data_options="")
+    noise = np.resize([0.2, -0.2], 10)
+    ped = uniform.assign(selector="ped", accuracy=uniform.accuracy + (gain + noise) / 100)
+    paper = {"repeats": 50, "columns": ["ped", "uniform"], "rows": {"twonorm": [88.05, 87.35]}}
+    report = describe(
+        pd.concat([ped, uniform], ignore_index=True), ["accuracy"], {"accuracy": paper}
+    )
+    assert f"± 0.07 | +0.70 | {word} |" in report
+
+
+@pytest.mark.parametrize("published", [0.03, 0.3, 0.7, 1.65])
+def test_uniform_sampling_does_not_pass_for_the_papers_method(published):
+    assert verdict(0, 0, 10, published, 50) == "differs"
+    other_draws = pd.DataFrame(np.random.default_rng(0).normal(0, 0.8, (10, 500)))
+    gains = zip(other_draws.mean(), other_draws.sem(), strict=True)
+    assert np.mean([verdict(*gain, 10, published, 50) == "reproduced" for gain in gains]) < 0.04

@@ -1,12 +1,19 @@
 """gpusub in the places where it is run: read-only installs, threads and job launchers."""
 
+import os
 import runpy
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import pytest
+import submitit
+from hydra.core.global_hydra import GlobalHydra
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from experiments import launchers
+from experiments.__main__ import main
+from experiments.schema import register
 from gpusub.kernels.blas import serial_blas
 
 
@@ -74,3 +81,57 @@ def test_the_callers_own_limit_nests_with_ours(threads):
             assert blas_threads() == {1}
         assert blas_threads() == {3}
     assert blas_threads() == {2}
+
+
+class Submitted(BaseException):
+    """Stops a sweep where submitit would start its first process."""
+
+
+@pytest.fixture
+def launch(tmp_path, monkeypatch):
+    """Give the executor that Hydra's launcher sets up for a sweep."""
+
+    def stop(executor, *_):
+        raise Submitted(executor._executor)
+
+    def launch(launcher, words, has_gpu):
+        monkeypatch.setattr(launchers, "gpu_fault", lambda: None if has_gpu else "there is none")
+        sweep = (
+            f"-m data=radial hydra/launcher=submitit_{launcher} hydra/hydra_logging=none {words}"
+        )
+        monkeypatch.setattr(sys, "argv", ["experiments", *sweep.split(), f"output_dir={tmp_path}"])
+        register()
+        GlobalHydra.instance().clear()
+        with pytest.raises(Submitted) as stopped:
+            main()
+        return stopped.value.args[0]
+
+    monkeypatch.setattr(submitit.AutoExecutor, "map_array", stop)
+    monkeypatch.setattr(submitit.SlurmExecutor, "affinity", classmethod(lambda _: 2))
+    return launch
+
+
+@pytest.mark.parametrize(
+    ("launcher", "words", "has_gpu", "gpus"),
+    [
+        ("local", "", True, 1),
+        ("local", "", False, None),
+        ("local", "device=cpu", True, None),
+        ("slurm", "device=cuda", False, 1),
+        ("slurm", "device=cpu,cuda", False, 1),
+        ("slurm", "hydra.launcher.gpus_per_node=2", True, 2),
+    ],
+)
+def test_a_job_gets_a_gpu_when_it_would_use_one(launch, launcher, words, has_gpu, gpus):
+    asked = launch(launcher, words, has_gpu).parameters
+    assert asked.get("gpus_per_node") == gpus
+    assert asked["timeout_min" if launcher == "local" else "time"] >= 24 * 60
+
+
+@pytest.mark.parametrize(("given", "seen"), [(None, "0"), ("3", "3")])
+def test_a_local_job_sees_the_users_own_gpu(launch, monkeypatch, given, seen):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    if given:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", given)
+    job = launch("local", "", True).submit(os.getenv, "CUDA_VISIBLE_DEVICES")
+    assert job.result() == seen

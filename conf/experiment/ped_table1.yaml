@@ -12,6 +12,7 @@ notes:
   - The paper does not say which class of the imbalanced threenorm is rare. Here it is the mixture.
 published:
   accuracy:
+    repeats: 50
     columns: [full, ped_paper 1%, uniform 1%, twinning_paper 1%, ped_paper 5%, uniform 5%, twinning_paper 5%]
     rows:
       waveform: [85.54, 83.92, 83.81, 83.85, 84.83, 84.78, 84.80]

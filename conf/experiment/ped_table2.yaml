@@ -12,6 +12,7 @@ notes:
   - IBOSS spends 30% of n on a uniform pilot, and its window is 0.5. The paper gives neither.
 published:
   accuracy:
+    repeats: 50
     columns: [full, ped_paper 1%, uniform 1%, iboss 1%, ped_paper 5%, uniform 5%, iboss 5%]
     rows:
       bin_mvn0: [81.23, 80.78, 80.54, 80.57, 81.15, 80.94, 80.94]

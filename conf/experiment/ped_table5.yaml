@@ -10,6 +10,7 @@ notes:
   - The paper's Twin column is taken to be one exact walk on the features alone (twinning_paper).
 published:
   accuracy:
+    repeats: 1
     columns: [full, ped_paper 1%, uniform 1%, twinning_paper 1%, iboss 1%, ped_paper 5%, uniform 5%, twinning_paper 5%, iboss 5%]
     rows:
       susy: [80.03, 79.74, 79.54, 79.58, 79.55, 79.92, 79.83, 79.78, 79.82]

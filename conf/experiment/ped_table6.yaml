@@ -12,6 +12,7 @@ notes:
   - All 54 features are used. The paper counts 51.
 published:
   accuracy:
+    repeats: 20
     columns: [full, ped_paper 1%, uniform 1%, twinning_paper 1%, ped_paper 5%, uniform 5%, twinning_paper 5%]
     rows:
       covertype: [96.32, 78.89, 77.24, 78.01, 86.07, 85.06, 86.09]

@@ -1,4 +1,6 @@
+import doctest
 import gzip
+import inspect
 import shutil
 import zipfile
 from functools import partial
@@ -10,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from gpusub import InputError, datasets
+from gpusub import InputError, datasets, simulators
 
 
 def write_publishers_files(folder, n_rows=1200):
@@ -94,3 +96,42 @@ def test_a_missing_or_foreign_file_is_named(tmp_path):
     (tmp_path / "SUSY.csv").write_text("a,b\n")
     with pytest.raises(InputError, match=r"SUSY\.csv is not in"):
         datasets.load_susy(tmp_path)
+
+
+@pytest.mark.parametrize("is_converted", [False, True])
+def test_a_window_lasts_a_second_at_any_subjects_rate(tmp_path, is_converted):
+    frames = []
+    for subject, rate in ((6, 100), (8, 50)):
+        seconds = np.arange(4 * rate) / rate
+        # The clock is jittery, and once jumps.
+        clock = seconds + np.resize([0, 0, 0.001, 0, 0], len(seconds)) + 60 * (seconds >= 3)
+        channels = {f"{place}_{axis}": seconds for place in ("back", "thigh") for axis in "xyz"}
+        times = pd.Timestamp("2019-01-12") + pd.to_timedelta(clock.round(3), "s")
+        frame = pd.DataFrame({"timestamp": times} | channels).assign(label=1)
+        frame.to_csv(tmp_path / f"S00{subject}.csv", index=False)
+        frames.append(frame.assign(subject=subject))
+    converted = pa.Table.from_pandas(pd.concat(frames), preserve_index=False)
+    signals = converted if is_converted else datasets.load_harth(tmp_path)
+    windows = datasets.signal_windows(signals, 50)
+    assert len(signals) == 600 and windows.shape == (8, 14)
+    np.testing.assert_allclose(windows["back_x_mean"], [0.5, 1.5, 2.5, 3.5] * 2, atol=0.011)
+    np.testing.assert_allclose(windows["back_x_sd"], 12**-0.5, atol=0.001)
+
+
+@pytest.mark.parametrize("length", [0, 2.5])
+def test_a_window_has_a_whole_length(length):
+    with pytest.raises(InputError, match="length must be a whole number"):
+        datasets.signal_windows(pa.table({"a": [0.0], "label": [1], "subject": [1]}), length)
+
+
+@pytest.mark.parametrize("module", [datasets, simulators])
+def test_every_public_function_has_a_full_docstring_whose_example_runs(module):
+    for name, function in inspect.getmembers(module, inspect.isfunction):
+        if function.__module__ == module.__name__ and not name.startswith("_"):
+            text = inspect.getdoc(function)
+            assert all(f"\n{part}\n---" in text for part in ("Parameters", "Returns", "Examples"))
+            assert all(
+                f"\n{option} : " in text for option in inspect.signature(function).parameters
+            )
+    outcome = doctest.testmod(module)
+    assert outcome.attempted and not outcome.failed

@@ -3,7 +3,7 @@ PYTHON ?= python3
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9]*\).*/\1/p')
 GPU_EXTRA := $(if $(filter-out 9 10 11,$(CUDA)),$(if $(filter 12,$(CUDA)),cuda12,cuda13))
 
-.PHONY: demo test test-rapids lint benchmark
+.PHONY: demo test test-lowest test-rapids lint benchmark
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python -m experiments.demo
@@ -19,17 +19,23 @@ lint: .venv/ready
 benchmark: .venv/ready
 	.venv/bin/python -m experiments.benchmark
 
+# The oldest versions that pyproject.toml allows. Some have wheels only up to Python 3.12.
+test-lowest: .venv-lowest/ready
+	.venv-lowest/bin/pytest -q
+
 # Installs RAPIDS (4 GB), but needs no GPU.
 test-rapids: .venv-rapids/ready
 	.venv-rapids/bin/pytest -q -m rapids
 
 .venv-demo/ready: EXTRAS = $(GPU_EXTRA)
 .venv/ready: EXTRAS = test,$(or $(GPU_EXTRA),test-cuda)
+.venv-lowest/ready: EXTRAS = test,test-cuda
+.venv-lowest/ready: RESOLUTION = --resolution lowest-direct
 .venv-rapids/ready: EXTRAS = test,$(or $(GPU_EXTRA),cuda13)
 
 %/ready: pyproject.toml
 	$(PYTHON) -m venv $*
 	$*/bin/pip install --quiet uv
-	$*/bin/uv pip install --quiet --compile-bytecode --python $*/bin/python \
+	$*/bin/uv pip install --quiet --compile-bytecode --python $*/bin/python $(RESOLUTION) \
 		--editable ".$(if $(EXTRAS),[$(EXTRAS)])"
 	touch $@

@@ -1,6 +1,7 @@
 """Check parameters, with errors that name them."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
@@ -50,6 +51,15 @@ def row_count(n: Any, n_rows: int, name: str = "n") -> int:
     return count
 
 
+def size_from_text(text: Any) -> int | float:
+    """Read a count (5000), a fraction (0.01) or a share (1%), given as a number or as text."""
+    for parse in (int, lambda word: float(word.removesuffix("%")) / (100 if word.endswith("%") else 1)):
+        with suppress(ValueError):
+            if (size := parse(str(text))) > 0 and (isinstance(size, int) or size <= 1):
+                return size
+    raise InputError(f"n must be a count (5000), a share (1%) or a fraction (0.01), not {text!r}.")
+
+
 def generator_from(random_state: Any) -> np.random.Generator:
     """Accept what scikit-learn does, and NumPy's generators."""
     if isinstance(random_state, np.random.RandomState):
@@ -59,10 +69,10 @@ def generator_from(random_state: Any) -> np.random.Generator:
     return np.random.default_rng(random_state)
 
 
-def checked_rows(rows: Any, n_rows: int) -> np.ndarray:
+def checked_rows(rows: Any, n_rows: int, name: str = "rows") -> np.ndarray:
     positions = np.asarray(on_host(getattr(rows, "indices", rows)))
     if positions.ndim != 1 or positions.dtype.kind not in "iu" or not len(positions):
-        raise InputError("rows must be a non-empty list of whole row positions.")
+        raise InputError(f"{name} must be a non-empty list of whole row positions.")
     if positions.min() < 0 or positions.max() >= n_rows:
-        raise InputError(f"rows must lie between 0 and {n_rows - 1:,}.")
+        raise InputError(f"{name} must lie between 0 and {n_rows - 1:,}.")
     return positions.astype(np.int64)

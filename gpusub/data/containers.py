@@ -27,6 +27,10 @@ def is_partitioned(data: object) -> bool:
     )
 
 
+def is_on_gpu(data: object) -> bool:
+    return is_a(data, "cupy", "ndarray") or is_a(data, "cudf", "DataFrame") or is_a(data, "gpusub.data.columns", "DeviceFrame")
+
+
 def on_host(data: Any) -> Any:
     """Return a CuPy array as NumPy's, a cuDF table or column as pandas', and others as they are."""
     if is_a(data, "cudf", "DataFrame", "Series"):

@@ -41,6 +41,12 @@ def draw_rows(n_rows: int, count: int, rng: np.random.Generator) -> np.ndarray:
     return np.sort(rng.choice(n_rows, count, replace=False))
 
 
+def draw_other_rows(n_rows: int, count: int, taken: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw uniformly from the rows that are not among the ascending rows `taken`."""
+    ranks = draw_rows(n_rows - len(taken), count, rng)
+    return ranks + np.searchsorted(taken - np.arange(len(taken)), ranks, side="right")
+
+
 @lru_cache(maxsize=16)
 def spread_rows(n_rows: int, count: int) -> np.ndarray:
     """Return a fixed sample for summaries, which takes nothing from the caller's seed."""
@@ -60,12 +66,5 @@ def union_of(xp: ModuleType, *rows: Array) -> Array:
 def draw_positions(sizes: np.ndarray, picks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Draw `picks[g]` distinct positions from each of consecutive runs of `sizes[g]`."""
     runs = zip(bounds_of(sizes), sizes, picks, strict=False)
-    return np.concatenate([start + rng.choice(size, k, replace=False) for start, size, k in runs])
-
-
-def draw_uniformly(
-    kernels: Kernels, groups: Array, sizes: np.ndarray, picks: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Return a simple random sample of each group's rows, group by group."""
-    order = grouped_order(kernels, groups, len(sizes))
-    return kernels.to_host(order[kernels.xp.asarray(draw_positions(sizes, picks, rng))])
+    drawn = [start + rng.choice(size, k, replace=False) for start, size, k in runs]
+    return np.concatenate([picks[:0], *drawn])

@@ -178,6 +178,12 @@ class Table(Rows):
         is_new = ~np.isin(piece.positions, self.positions)
         return Table.join([self, piece.take(np.flatnonzero(is_new))])
 
+    def rows_at(self, positions: np.ndarray) -> np.ndarray:
+        """Find the rows that came from these positions in the caller's data, if they are here."""
+        if self.positions is None:
+            return positions
+        return np.flatnonzero(np.isin(self.positions, positions))
+
     def positions_of(self, rows: np.ndarray) -> np.ndarray:
         """Say where these rows are in the caller's data."""
         return rows if self.positions is None else self.positions[rows]

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpusub.data.columns import Column, encode_column
-from gpusub.data.containers import has_index, is_a
+from gpusub.data.containers import has_index, is_a, on_host
 from gpusub.data.cudf_frames import encode_cudf_column
 from gpusub.data.features import as_array, columns_of, is_frame, on_device
 from gpusub.data.targets import Labels, Response, Target, Task
@@ -41,6 +42,17 @@ def read_target(y: Any, n_rows: int, task: Task, kernels: Kernels) -> tuple[Targ
             raise
     values = values.astype(np.float64)
     return Response(float(values.mean()), float(values.std()), n_rows), values
+
+
+def known_labels(y: Any) -> tuple[dict[int, Any], int]:
+    """Return the labels that are not missing, by position, and the length of y."""
+    try:
+        column = pa.chunked_array([pa.array(on_host(y), from_pandas=True)] if not isinstance(y, pa.ChunkedArray) else y.chunks)
+    except (pa.ArrowException, TypeError) as error:
+        raise InputError(f"y must be one column of labels, with None or NaN where they are missing ({error}).") from None
+    is_known = pc.invert(column.is_null(nan_is_null=True))
+    positions = np.flatnonzero(is_known.to_numpy()).tolist()
+    return dict(zip(positions, column.filter(is_known).to_pylist(), strict=True)), len(column)
 
 
 def read_weights(weights: Any, n_rows: int, kernels: Kernels, name: str) -> Array | None:

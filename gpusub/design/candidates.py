@@ -1,4 +1,4 @@
-"""The rows that a design is solved on: a whole table, or a growing part of a split one.
+"""The rows that a design is solved on: all of them, or a growing part of Dask's.
 
 A design on the part is certified over all rows, since each pass admits the best of them.
 """
@@ -9,106 +9,90 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpusub.data.table import Table
+from gpusub.design.bounded import BoundedProblem, Solution, leverage_matrix
 from gpusub.design.criteria import Criterion
-from gpusub.design.group import solve_by_groups
-from gpusub.design.task import Solution, Task, leverage_slope
 from gpusub.kernels import Array
-from gpusub.models.base import Model
 from gpusub.models.columns import ColumnReader
+from gpusub.models.specification import Specification
 from gpusub.sampling.extremes import highest
-from gpusub.sampling.thinning import SPARE_ROWS, thinned_with_classes
 
-_FEWEST_ROWS = 100_000
 _MOST_PASSES = 20
 
 
 class Candidates:
-    """`reader` reads the rows in memory, of which the first `n_uniform` are a uniform sample."""
+    """`reader` reads the rows in memory, which begin as the given sample of `everything`."""
 
-    def __init__(self, everything: ColumnReader, n: int, rng: np.random.Generator) -> None:
-        self.everything = self.reader = everything
-        if everything.table.is_split:
-            sample = thinned_with_classes(
-                everything.table, max(_FEWEST_ROWS, 3 * n), SPARE_ROWS, rng
-            )
-            self.reader = replace(everything, table=sample)
-        self.n_uniform = len(self.reader.table)
+    def __init__(self, everything: ColumnReader, sample: Table) -> None:
+        self.everything, self.reader = everything, everything.on(sample)
         self._has_leverage = False
 
     def solve(
         self,
-        model: Model,
+        model: Specification,
         criterion: Criterion,
         taken: np.ndarray,
         size: int,
+        solver: Callable[[BoundedProblem, float], Solution],
         tolerance: float,
-        rng: np.random.Generator,
-        report: Callable[[float], None],
-    ) -> tuple[Task, Solution]:
+    ) -> tuple[BoundedProblem, Solution]:
         """Find the best weights for `size` more rows, given the candidates already `taken`."""
 
-        def current_task() -> Task:
-            information = model.table_information(self.reader)
-            caps = information.kernels.xp.ones(len(information))
-            caps[information.kernels.xp.asarray(taken)] = 0
-            prior = model.prior_ + information.of_rows(taken).total(np.ones(len(taken)))
-            return Task(information, criterion, prior, caps, float(size))
+        def current_problem() -> BoundedProblem:
+            information = model.information(self.reader)
+            prior = model.prior + information.of_rows(taken).total()
+            return BoundedProblem(information, criterion, prior, 1.0, taken, float(size))
 
-        task, count = current_task(), 2 * size + len(taken) + 1000
-        if len(self.reader.table) == len(self.everything.table):
-            return task, solve_by_groups(task, tolerance, rng, report)
+        problem, count = current_problem(), 2 * size + len(taken) + 1000
+        if len(self.reader.rows) == len(self.everything.rows):
+            return problem, solver(problem, tolerance)
         if not self._has_leverage:
             # The sample may miss a direction altogether, such as a rare dummy's.
-            self._admit(model, leverage_slope(task.prior + task.information.total()), count)
-            task, self._has_leverage = current_task(), True
+            self._admit(model, leverage_matrix(problem.prior + problem.information.total()), count)
+            problem, self._has_leverage = current_problem(), True
         for _ in range(_MOST_PASSES):
-            solution = solve_by_groups(task, tolerance / 2, rng)
-            rows, weights = solution.rows, solution.weights
-            slope = criterion.at(task.prior + task.information.of_rows(rows).total(weights)).slope
-            self._admit(model, slope, count)
-            task = current_task()
-            scores = task.information.scores(slope)
-            gap, threshold = task.certify(scores, task.best_rows(scores, size), rows, weights)
-            if gap <= tolerance:
+            solution = solver(problem, tolerance / 2)
+            value = criterion.at(problem.prior + solution.held.total(solution.weights))
+            self._admit(model, value.score_matrix, count)
+            problem = current_problem()
+            scan = problem.scan(value.score_matrix, size, solution.rows, solution.weights)
+            if scan.gap <= tolerance:
                 break
-        return task, replace(solution, gap=gap, threshold=threshold, scores=scores)
+        return problem, replace(solution, scan=scan)
 
-    def _admit(self, model: Model, slope: np.ndarray, count: int) -> None:
-        """Add the `count` rows of highest score in the whole table."""
-        best, kept = _Best(model, self.reader.sources, self.reader.codes, slope, count), []
-        for piece in self.everything.table.pieces(best):
+    def _admit(self, model: Specification, score_matrix: np.ndarray, count: int) -> None:
+        """Add the `count` rows of highest score among all rows."""
+        best, kept = _Best(model, self.reader.sources, self.reader.codes, score_matrix, count), []
+        for piece in self.everything.rows.pieces(best):
             kept += [piece] if len(piece) else []
             if sum(map(len, kept)) > 2 * count:
                 kept = [best.narrowed(Table.join(kept))]
-        self.reader = replace(
-            self.reader, table=self.reader.table.extended(best.narrowed(Table.join(kept)))
-        )
+        self.reader = self.reader.on(self.reader.table.extended(best.narrowed(Table.join(kept))))
 
 
 @dataclass
 class _Best:
     """Chooses a partition's best rows. Later ones need send only what beats the `floor`."""
 
-    model: Model
+    model: Specification
     sources: np.ndarray
     codes: np.ndarray
-    slope: np.ndarray
+    score_matrix: np.ndarray
     count: int
     floor: float = -np.inf
 
-    def __call__(self, part: Table, number: int) -> np.ndarray:
+    def __call__(self, part: Table, number: int) -> Array:
         scores = self._scores(part)
         rows = highest(part.kernels.xp, scores, min(self.count, len(part)))
-        return part.kernels.to_host(rows[scores[rows] >= self.floor])
+        return rows[scores[rows] >= self.floor]
 
     def narrowed(self, table: Table) -> Table:
-        scores = table.kernels.to_host(self._scores(table))
-        rows = np.argsort(-scores, kind="stable")[: self.count]
+        scores = self._scores(table)
+        rows = highest(table.kernels.xp, scores, min(self.count, len(table)))
         if len(rows) == self.count:
             # Copies of the last row need not travel, even if a worker rounds their score up.
-            self.floor = scores[rows[-1]] * (1 + 1e-12) + 1e-300
-        return table.subset(np.sort(rows))
+            self.floor = float(scores[rows].min()) * (1 + 1e-12) + 1e-300
+        return table.take(rows)
 
     def _scores(self, table: Table) -> Array:
         reader = ColumnReader(table, self.sources, self.codes)
-        return self.model.table_information(reader).scores(self.slope, keep=False)
+        return self.model.information(reader).scores(self.score_matrix, keep=False)

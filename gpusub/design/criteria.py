@@ -24,13 +24,13 @@ def power_of(criterion: Any) -> float:
 
 @dataclass(frozen=True)
 class Value:
-    """The objective f at M, and G = -df/dM, so that a row's score is tr(G I_i).
+    """The objective f at M, and the score matrix G = -df/dM, so that a row's score is tr(G I_i).
 
     tr(G M) = 1. At a singular M the objective is infinite and the matrices are empty.
     """
 
     objective: float
-    slope: np.ndarray
+    score_matrix: np.ndarray
     inverse_factor: np.ndarray
 
 
@@ -84,5 +84,5 @@ class Criterion:
     def hessian(self, value: Value, matrices: np.ndarray) -> np.ndarray:
         """Approximate f's second derivatives in the weights of a few rows. Exact for plain D."""
         left = (value.inverse_factor.T @ value.inverse_factor @ matrices).reshape(len(matrices), -1)
-        right = (matrices @ value.slope).reshape(len(matrices), -1)
+        right = (matrices @ value.score_matrix).reshape(len(matrices), -1)
         return (1 if self.combinations is None else max(2, 1 + self.power)) * left @ right.T

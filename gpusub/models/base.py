@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
@@ -348,6 +348,19 @@ class Model(BaseEstimator, ABC):
     bic_: float
 
 
+def check_model(model: Any) -> None:
+    if not isinstance(model, Model):
+        raise InputError(
+            f"model must be a LinearModel, MultinomialLogit, GLM or MixtureOfExperts, not {model!r}."
+        )
+    model.check_parameters()
+
+
+def copy_of(model: Any) -> Model:
+    check_model(model)
+    return clone(model)
+
+
 def terms_of(model: Model, X: Any) -> Terms | None:
     """Fix the model's formula, if it has one, on the rows of X."""
     if model.formula is None:
@@ -356,10 +369,14 @@ def terms_of(model: Model, X: Any) -> Terms | None:
 
 
 def prepare(
-    model: Model, rows: Rows, weights: Array | None = None, classes: np.ndarray | None = None
+    model: Model, rows: Rows, weights: Array | None = None, classes: np.ndarray | None = None, like: Rows | None = None
 ) -> ColumnReader:
-    """Fix a model's columns, classes and scaling from some rows, which may be more than it fits."""
-    classes = rows.target.classes if isinstance(rows.target, Labels) else classes
+    """Fix a model's columns, classes and scaling from some rows, which may be more than it fits.
+
+    Rows without labels take the given classes, or those of the rows `like`.
+    """
+    target = (rows if like is None else like).target
+    classes = target.classes if isinstance(target, Labels) else classes
     if classes is not None:
         if len(classes) < 2:
             raise InputError("The target has only one class, and this model needs two.")

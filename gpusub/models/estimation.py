@@ -6,9 +6,10 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.special import chdtrc
 
+from gpusub.kernels import Array, Kernels
 from gpusub.models.objective import Objective, Point
 from gpusub.models.optimisers import Minimum, solve_positive
-from gpusub.models.variance import pearson, sandwich
+from gpusub.models.variance import sandwich
 
 # Along an axis of less information, a whitened coefficient's standard error exceeds 10.
 _FLAT = 0.01
@@ -44,31 +45,26 @@ def estimate(
     has_one_optimum: bool,
 ) -> Estimate:
     """The weights are frequencies unless they `are_sampled`."""
-    point, weights, family = minimum.point, objective.weights, objective.family
-    size, total = len(point.parameters), float(weights.sum())
-    n_rows = float((weights > 0).sum()) if are_sampled else total
-    effective = total**2 / float(weights @ weights) if are_sampled else total
-    notes, dispersion, found = [], 1.0, np.nan
-    if family.estimates_dispersion or family.may_be_overdispersed:
-        statistic = pearson(objective, point.parameters) * n_rows / total
-        found = statistic / (n_rows - size) if n_rows > size else np.nan
-        if family.estimates_dispersion:
-            dispersion = found
-        elif errors == "auto" and chdtrc(n_rows - size, statistic) < _OVERDISPERSION_LEVEL:
-            errors, notes = "sandwich", [f"The counts are overdispersed by a factor of {found:.3g}."]
-    errors = ("sandwich" if are_sampled else "model") if errors == "auto" else errors
+    point, family, size = minimum.point, objective.family, len(minimum.point.parameters)
+    total, squares, positive, of_y_alone, statistic = _totals(objective, point.parameters)
+    n_rows, effective = (positive, total**2 / squares) if are_sampled else (total, total)
+    statistic *= n_rows / total
+    pearson, notes = statistic / (n_rows - size) if n_rows > size else np.nan, []
+    dispersion = pearson if family.estimates_dispersion else 1.0
+    if errors == "auto":
+        if family.may_be_overdispersed and chdtrc(n_rows - size, statistic) < _OVERDISPERSION_LEVEL:
+            notes.append(f"The counts are overdispersed by a factor of {pearson:.3g}.")
+        errors = "sandwich" if are_sampled or notes else "model"
 
     if errors == "sandwich":
         bread = solve_positive(point.hessian, np.eye(size))
-        covariance = sandwich(objective, point.parameters, bread, not are_sampled, strata)
+        covariance = sandwich(objective, point.parameters, bread, are_sampled, strata)
     else:
-        information = objective.expected_information(point) * effective / total
-        covariance = dispersion * solve_positive(information, np.eye(size))
+        information = point.hessian if family.is_canonical else objective.information(point.parameters)
+        covariance = dispersion * solve_positive(information * (effective / total), np.eye(size))
 
     dispersed = replace(family, dispersion=dispersion if dispersion > 0 else 1.0)
-    log_likelihood = dispersed.full_log_likelihood(
-        objective.kernels.xp, point.log_likelihood, objective.reader.table.y, weights
-    ) * (effective / total)
+    log_likelihood = dispersed.full_log_likelihood(point.log_likelihood, of_y_alone, total) * effective / total
     can_separate = has_one_optimum and not family.estimates_dispersion
     separation = separated_axes(objective, point, min(1, total / n_rows)) if can_separate else None
     return Estimate(
@@ -77,7 +73,7 @@ def estimate(
         errors=errors,
         prior=objective.penalty.precision,
         dispersion=dispersed.dispersion,
-        pearson=found,
+        pearson=pearson,
         log_likelihood=float(log_likelihood),
         bic=float((size + family.estimates_dispersion) * np.log(effective) - 2 * log_likelihood),
         n_rows=n_rows,
@@ -87,6 +83,21 @@ def estimate(
         n_steps=minimum.n_steps,
         notes=notes,
     )
+
+
+def _totals(objective: Objective, parameters: np.ndarray) -> list[float]:
+    """Sum w, w^2, w > 0, the terms in y alone, and Pearson's w (y - mu)^2 / V(mu) where it applies."""
+    family, grid = objective.family, objective.layout.grid(parameters)
+
+    def of_block(kernels: Kernels, z: Array, y: Array, weights: Array) -> list[Array]:
+        xp, squares = kernels.xp, 0 * weights
+        if family.estimates_dispersion or family.may_be_overdispersed:
+            at = family.fitted(xp, xp.asarray(grid) @ z)
+            squares = (family.score(xp, at, y) ** 2 / xp.maximum(family.fisher(xp, at), 1e-300))[0]
+        counted = weights.sum(), weights @ weights, xp.count_nonzero(weights) * 1.0
+        return [*counted, family.of_y_alone(xp, y) @ weights, squares @ weights]
+
+    return list(map(float, objective.sum(of_block)))
 
 
 def separated_axes(objective: Objective, point: Point, weight: float = 1.0) -> np.ndarray | None:

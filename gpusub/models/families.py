@@ -82,9 +82,13 @@ class Family:
         """Return (..., rows), for a dispersion of one and without terms in y alone."""
         raise NotImplementedError
 
-    def full_log_likelihood(self, xp: ModuleType, partial: float, y: Array, weights: Array) -> float:
+    def of_y_alone(self, xp: ModuleType, y: Array) -> Array:
+        """Return, for each row, the function of y that `full_log_likelihood` needs the sum of."""
+        return xp.zeros(y.shape[-1])
+
+    def full_log_likelihood(self, partial: float, of_y_alone: float, n_rows: float) -> float:
         """Put the dispersion and the terms in y alone into a summed `log_likelihood`."""
-        return partial
+        return partial + of_y_alone
 
     def score(self, xp: ModuleType, at: Fitted, y: Array) -> Array:
         return y - at.mean
@@ -124,6 +128,9 @@ class Family:
         at = self.fitted(xp, predictors)
         return self.log_likelihood(xp, at, y), self.score(xp, at, y), self.observed(xp, at, y)
 
+    def row_scores(self, xp: ModuleType, predictors: Array, y: Array) -> Array:
+        return self.score(xp, self.fitted(xp, predictors), y)
+
     def information(self, xp: ModuleType, predictors: Array, kind: Kind) -> Array:
         """Return each row's W, packed as `pairs(kind)`."""
         at = self.fitted(xp, predictors)
@@ -148,9 +155,8 @@ class Normal(Family):
     def log_likelihood(self, xp: ModuleType, at: Fitted, y: Array) -> Array:
         return -0.5 * (y - at.mean)[..., 0, :] ** 2
 
-    def full_log_likelihood(self, xp: ModuleType, partial: float, y: Array, weights: Array) -> float:
-        total = float(weights.sum())
-        return -total / 2 * (math.log(2 * math.pi * max(-2 * partial / total, 1e-300)) + 1)
+    def full_log_likelihood(self, partial: float, of_y_alone: float, n_rows: float) -> float:
+        return -n_rows / 2 * (math.log(2 * math.pi * max(-2 * partial / n_rows, 1e-300)) + 1)
 
     def mean_gradients(self, xp: ModuleType, at: Fitted) -> Iterator[Array]:
         yield xp.ones(at.mean.shape)
@@ -169,8 +175,8 @@ class Poisson(Family):
     def log_likelihood(self, xp: ModuleType, at: Fitted, y: Array) -> Array:
         return (y * at.log - at.mean)[..., 0, :]
 
-    def full_log_likelihood(self, xp: ModuleType, partial: float, y: Array, weights: Array) -> float:
-        return partial - float(weights @ _log_gamma(xp, y + 1))
+    def of_y_alone(self, xp: ModuleType, y: Array) -> Array:
+        return -_log_gamma(xp, y[0] + 1)
 
     def fisher(self, xp: ModuleType, at: Fitted) -> Array:
         return at.mean
@@ -199,10 +205,13 @@ class Gamma(Family):
     def log_likelihood(self, xp: ModuleType, at: Fitted, y: Array) -> Array:
         return -(y / at.mean + at.log)[..., 0, :]
 
-    def full_log_likelihood(self, xp: ModuleType, partial: float, y: Array, weights: Array) -> float:
+    def of_y_alone(self, xp: ModuleType, y: Array) -> Array:
+        return xp.log(y[0])
+
+    def full_log_likelihood(self, partial: float, of_y_alone: float, n_rows: float) -> float:
         shape = 1 / self.dispersion
         per_row = shape * math.log(shape) - math.lgamma(shape)
-        return shape * partial + float(weights @ ((shape - 1) * xp.log(y) + per_row))
+        return shape * partial + (shape - 1) * of_y_alone + n_rows * per_row
 
     def score(self, xp: ModuleType, at: Fitted, y: Array) -> Array:
         return y / at.mean - 1

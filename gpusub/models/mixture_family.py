@@ -53,8 +53,8 @@ class Mixture(Family):
         *vectors, precisions = zip(gates, *[self.expert.prior(y_mean, y_sd)] * self.n_experts, strict=True)
         return Prior._make([*map(np.concatenate, vectors), block_diag(*precisions)])
 
-    def full_log_likelihood(self, xp: ModuleType, partial: float, y: Array, weights: Array) -> float:
-        return self.expert.full_log_likelihood(xp, partial, y, weights)
+    def of_y_alone(self, xp: ModuleType, y: Array) -> Array:
+        return self.expert.of_y_alone(xp, y)
 
     def pairs(self, kind: Kind) -> Pairs:
         held = self._within_blocks if kind == "complete" else slice(None)
@@ -97,6 +97,9 @@ class Mixture(Family):
                 hessian[start : start + self.per_expert] -= score[first : first + self.per_expert]
         score[: self.n_gates] -= gates[1:]
         return log_likelihood, score, hessian
+
+    def row_scores(self, xp: ModuleType, predictors: Array, y: Array) -> Array:
+        return self.derivatives(xp, predictors, y, "complete")[1]
 
     def information(self, xp: ModuleType, predictors: Array, kind: Kind) -> Array:
         """The complete-data W has the blocks diag(g) - g g' and g_k W_k, as on Yang's slides.

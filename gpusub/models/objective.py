@@ -1,8 +1,8 @@
 """A model's penalised negative log-likelihood on some rows, with its gradient and Hessian."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ from gpusub.kernels import Array, Kernels, quickest_kernels
 from gpusub.models.columns import ColumnReader
 from gpusub.models.families import Family, Kind
 from gpusub.models.layout import Layout
-from gpusub.models.packed import outer
 from gpusub.models.passes import row_blocks, sum_blocks
 
 Block = tuple[Array, Array, Array]
@@ -90,7 +89,7 @@ class Objective:
 
     @property
     def kernels(self) -> Kernels:
-        return self.reader.table.kernels
+        return self.reader.rows.kernels
 
     def on(self, rows: Array) -> "Objective":
         """Return the objective of these rows alone, on the device where that is quickest."""
@@ -102,46 +101,37 @@ class Objective:
     def blocks(self) -> list[Block]:
         return self.kernels.map_blocks(self._read, self._spans())
 
+    def sum(self, function: Callable[[Kernels, Array, Array, Array], Sequence[Array]]) -> list[Any]:
+        """Add up `function(kernels, z, y, weights)` over the blocks of rows."""
+        return sum_blocks(self.kernels, lambda block: function(self.kernels, *block), self.blocks)
+
     def at(self, parameters: np.ndarray, kind: Kind) -> Point:
         """Evaluate with the Hessian of `kind`. A step too far gives an infinite loss."""
+        family, grid = self.family, self.layout.grid(parameters)
+
+        def of_block(kernels: Kernels, z: Array, y: Array, weights: Array) -> Sequence[Array]:
+            with np.errstate(all="ignore"):
+                logs, score, packed = family.derivatives(kernels.xp, kernels.xp.asarray(grid) @ z, y, kind)
+                score *= weights
+                return logs @ weights, score @ z.T, kernels.sum_information(z, packed, weights)
+
         with np.errstate(all="ignore"):
-            log_likelihood, score, packed = self._sums(parameters, kind)
+            log_likelihood, score, packed = self.sum(of_block)
             penalty, gradient, hessian = self.penalty.at(parameters)
-            hessian = hessian + self.layout.assemble(packed, self.family.pairs(kind))
+            hessian = hessian + self.layout.assemble(packed, family.pairs(kind))
             loss, gradient = penalty - log_likelihood, gradient - score[self.layout.free]
         finite = np.isfinite(loss) and np.isfinite(hessian).all()
         return Point(parameters, loss if finite else np.inf, log_likelihood, gradient, hessian)
 
-    def expected_information(self, point: Point) -> np.ndarray:
-        """Return the matrix whose inverse is the model's own covariance, for a dispersion of one."""
-        if self.family.is_canonical:
-            return point.hessian
-        kernels, grid = self.kernels, self.kernels.xp.asarray(self.layout.grid(point.parameters))
+    def information(self, parameters: np.ndarray) -> np.ndarray:
+        """Return the rows' expected information, for a dispersion of one."""
+        family, grid = self.family, self.layout.grid(parameters)
 
-        def of_block(block: Block) -> tuple[Array]:
-            packed = self.family.information(kernels.xp, grid @ block[0], "exact")
-            return (kernels.sum_information(block[0], packed, block[2]),)
+        def of_block(kernels: Kernels, z: Array, y: Array, weights: Array) -> Sequence[Array]:
+            packed = family.information(kernels.xp, kernels.xp.asarray(grid) @ z, "exact")
+            return [kernels.sum_information(z, packed, weights)]
 
-        (packed,) = sum_blocks(kernels, of_block, self.blocks)
-        return self.penalty.precision + self.layout.assemble(packed, self.family.pairs("exact"))
-
-    def score_products(self, parameters: np.ndarray) -> np.ndarray:
-        """Return the sum over rows of w^2 s s', where s is a row's score for the parameters."""
-        packed = self._sums(parameters, None)[2]
-        return self.layout.assemble(packed, self.family.pairs("exact"))
-
-    def _sums(self, parameters: np.ndarray, kind: Kind | None) -> list[Any]:
-        grid = self.kernels.xp.asarray(self.layout.grid(parameters))
-        return sum_blocks(self.kernels, partial(self._block_sums, grid, kind), self.blocks)
-
-    def _block_sums(self, grid: Array, kind: Kind | None, block: Block) -> Sequence[Array]:
-        """Sum the log-likelihood, the score, and the Hessian or (for None) the scores' products."""
-        (z, y, weights), xp = block, self.kernels.xp
-        with np.errstate(all="ignore"):
-            logs, score, packed = self.family.derivatives(xp, grid @ z, y, kind or "complete")
-            packed = packed if kind else outer(xp, score * weights, score)
-            score *= weights
-            return logs @ weights, score @ z.T, self.kernels.sum_information(z, packed, weights)
+        return self.layout.assemble(self.sum(of_block)[0], family.pairs("exact"))
 
     def _spans(self) -> list[slice]:
         cells = len(self.family.pairs("exact")[0]) + self.layout.basis.padded_size
@@ -160,13 +150,13 @@ class Objective:
 class ObjectiveInPasses(Objective):
     """Sums over any `Rows` with weights of one. Each evaluation is a pass, and nothing is kept."""
 
-    def _sums(self, parameters: np.ndarray, kind: Kind | None) -> list[Any]:
+    def sum(self, function: Callable[[Kernels, Array, Array, Array], Sequence[Array]]) -> list[Any]:
         family, layout, penalty = self.family, self.layout, self.penalty
 
         def of_partition(reader: ColumnReader) -> list[Any]:
             kernels = reader.table.kernels
+            family.check(reader.table.y)
             own = Objective(family, layout, penalty, reader, kernels.xp.ones(len(reader.table)))
-            of_block = partial(own._block_sums, kernels.xp.asarray(layout.grid(parameters)), kind)
-            return sum_blocks(kernels, lambda span: of_block(own._read(span)), own._spans())
+            return sum_blocks(kernels, lambda span: function(kernels, *own._read(span)), own._spans())
 
         return [sum(entries) for entries in zip(*self.reader.map(of_partition), strict=True)]

@@ -1,11 +1,13 @@
 """Small samples kept from a selection, and their plots."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from gpusub.data.table import Table, spread_rows
+from gpusub.data.draws import spread_rows
+from gpusub.data.table import Table
 from gpusub.data.targets import Labels
 from gpusub.kernels import Array
 from gpusub.printing import short_name
@@ -23,22 +25,22 @@ class Picture(Protocol):
 
 @dataclass(frozen=True)
 class RowsPicture:
-    """Two features of some rows, coloured by stratum, and of the chosen ones, by class."""
+    """Two features of some rows, coloured by stratum, and of the chosen ones, by their target."""
 
     names: list[str]
     background: np.ndarray
     strata: np.ndarray | None
     chosen: np.ndarray
-    labels: np.ndarray
+    y: np.ndarray
     class_names: list[str]
 
     @classmethod
     def of(
-        cls, table: Table, indices: np.ndarray, strata: Array | None, main_features: np.ndarray
+        cls, table: Table, indices: np.ndarray, strata: Array | None = None, main_features: Sequence[int] = ()
     ) -> "RowsPicture":
         names, levels = table.features.names, table.features.levels
-        numeric_first = sorted(range(len(names)), key=lambda column: column in levels)
-        ranked = [column for column in main_features.tolist() if column not in levels]
+        numeric_first = sorted(range(len(names)), key=lambda c: (c in table.features.keys, c in levels))
+        ranked = [column for column in main_features if column not in levels]
         columns = sorted(list(dict.fromkeys(ranked + numeric_first))[:2])
 
         def plane(rows: np.ndarray) -> np.ndarray:
@@ -53,7 +55,7 @@ class RowsPicture:
             background=plane(some),
             strata=None if strata is None else table.on_host(strata, some),
             chosen=plane(chosen),
-            labels=table.on_host(labels.values, chosen) if labels else np.zeros(len(chosen), int),
+            y=np.zeros(len(chosen), int) if table.y is None else table.on_host(table.y, chosen),
             class_names=[short_name(name) for name in labels.classes] if labels else ["chosen"],
         )
 
@@ -67,11 +69,15 @@ class RowsPicture:
         left.set_title("A sample of the rows" + ("" if self.strata is None else ", by stratum"))
         right.scatter(*self.background.T, c="0.88", s=6, linewidths=0)
         right.set_title("The chosen rows")
-        present = np.unique(self.labels)
+        if self.y.dtype.kind == "f":
+            low, high = np.quantile(self.y, [0.02, 0.98])  # a heavy tail must not take all colours
+            dots = right.scatter(*self.chosen.T, c=self.y, s=9, linewidths=0, vmin=low, vmax=high)
+            figure.colorbar(dots, label="y", extend="both")
+        present = np.unique(self.y) if self.y.dtype.kind != "f" else []
         marks = [
-            right.scatter(*self.chosen[self.labels == k].T, s=9, linewidths=0) for k in present
+            right.scatter(*self.chosen[self.y == k].T, s=9, linewidths=0) for k in present
         ]
-        if len(present) <= _MOST_LEGEND_ENTRIES:
+        if 0 < len(present) <= _MOST_LEGEND_ENTRIES:
             legend = right.legend(marks, [self.class_names[k] for k in present], markerscale=2)
             for text in legend.get_texts():
                 text.set_parse_math(False)

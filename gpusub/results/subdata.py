@@ -1,43 +1,64 @@
 """The result of a selection."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gpusub.data.containers import take_rows
-from gpusub.data.table import Table
-from gpusub.data.targets import Labels
-from gpusub.kernels import Array
+from gpusub.data.table import Rows, Table
+from gpusub.errors import InputError
+from gpusub.kernels import Kernels
+from gpusub.results.inference import Inference, Weighted
 from gpusub.results.pictures import Picture, RowsPicture
-from gpusub.results.text import ClassCounts, class_lines
-from gpusub.stages import Stage, Stages
+from gpusub.results.text import target_lines
+from gpusub.stages import Stage
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from gpusub.results.rounds import Rounds
-
 
 @dataclass(frozen=True)
 class Choice:
-    """What a method decided: rows in any order, their weights, and what explains them.
+    """What a method decided. `Selector.choose` returns one, or just the rows.
 
-    The rows are those of `source`, where the method chose from a part of the table.
+    Parameters
+    ----------
+    rows : array of int
+        Exactly n distinct row positions, in any order.
+    weights : array of float, optional
+        For each of those rows, one over its probability of being chosen.
+    notes : sequence of str
+        Sentences for the summary.
+    details : mapping
+        The method's own results, which become attributes of the `Subdata`. A `functools.partial`
+        is called on first use.
+    inference : optional
+        How `Subdata.fit` estimates a model. None fits with the weights, if there are any.
+    source : optional
+        The table in memory that `rows` are positions in, if that is not all the rows.
+    picture : optional
+        What `Subdata.plot` draws. None shows the chosen rows in two features.
+
+    Examples
+    --------
+    >>> import gpusub
+    >>> class First(gpusub.Selector):
+    ...     def choose(self, run):
+    ...         return gpusub.Choice(range(run.n), details={"last": run.n - 1})
+    >>> First(2).select([[0.5], [1.5], [2.5]]).last
+    1
     """
 
-    rows: np.ndarray
-    weights: np.ndarray | None
+    rows: Any
+    weights: Any = None
     notes: Sequence[str] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+    inference: Inference | None = None
     source: Table | None = None
-    strata: Array | None = None
-    main_features: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
     picture: Picture | None = None
-    efficiency: float | None = None
-    teacher_accuracy: float | None = None
-    rounds: "Rounds | None" = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -46,16 +67,28 @@ class Subdata:
 
     Attributes
     ----------
-    indices : sorted, distinct int64 row positions.
-    weights : how many rows of the data each one stands for, or None if the method defines none.
-    n_rows : the number of rows that they were chosen from.
-    device : "cuda" or "cpu".
-    stages : by name, each stage's `seconds` and the library that it `ran_on`.
-    efficiency : for Group Exchange, a certified lower bound on the efficiency of the last round's
-        rows, given the rows taken before, at that round's parameters.
-    teacher_accuracy : for Guided, its teacher's accuracy, with no tree judging its own rows.
-    rounds : for Group Exchange, the `rows` of the pilot and of each round, and the `design_model`
-        and `ridge_information` that the last round assumed.
+    indices : ndarray of int64
+        Sorted, distinct row positions.
+    weights : ndarray or None
+        How many rows of the data each one stands for, if the method defines that.
+    n_rows : int
+        The number of rows that they were chosen from.
+    device : {"cuda", "cpu"}
+        Where the selection ran.
+    stages : dict
+        By name, each stage's `seconds` and the library that it `ran_on`.
+    keys, giveaways : list of str
+        The columns that only identify rows and were left out, and those that give away the target.
+    details : dict
+        The method's own results, which its docstring lists. Each is also an attribute.
+
+    Examples
+    --------
+    >>> import gpusub
+    >>> X, y = gpusub.simulators.twonorm(1000, 2, random_state=0)
+    >>> sub = gpusub.Uniform(50, random_state=0).select(X, y)
+    >>> sub, sub.take(X).shape, float(sub.weights.sum())
+    (<Subdata: Uniform chose 50 of 1,000 rows (5%)>, (50, 2), 1000.0)
     """
 
     indices: np.ndarray
@@ -66,48 +99,24 @@ class Subdata:
     hardware: str
     stages: dict[str, Stage]
     notes: Sequence[str]
-    efficiency: float | None
-    teacher_accuracy: float | None
-    rounds: "Rounds | None"
-    _classes: ClassCounts | None
+    keys: list[str]
+    giveaways: list[str]
+    details: dict[str, Any]
+    _target_lines: list[str]
+    _inference: Inference | None
     _picture: Picture
     _partition_rows: np.ndarray | None
 
-    @classmethod
-    def of(cls, method: str, table: Table, choice: Choice, stages: Stages) -> "Subdata":
-        source = table if choice.source is None else choice.source
-        order = np.argsort(source.positions_of(choice.rows))
-        rows = choice.rows[order].astype(np.int64)
-        classes = None
-        if isinstance(labels := table.target, Labels):
-            chosen = np.bincount(
-                source.on_host(source.labels.values, rows), minlength=len(labels.counts)
-            )
-            classes = ClassCounts(labels.classes, labels.counts, chosen)
-        return cls(
-            indices=source.positions_of(rows),
-            weights=None if choice.weights is None else choice.weights[order],
-            n_rows=len(table),
-            method=method,
-            device=table.kernels.device,
-            hardware=table.kernels.describe(),
-            stages=stages.finished,
-            notes=[*choice.notes, *table.notes],
-            efficiency=choice.efficiency,
-            teacher_accuracy=choice.teacher_accuracy,
-            rounds=choice.rounds,
-            _classes=classes,
-            _picture=choice.picture
-            or RowsPicture.of(source, rows, choice.strata, choice.main_features),
-            _partition_rows=table.lengths,
-        )
+    def __getattr__(self, name: str) -> Any:
+        details = vars(self).get("details", {})
+        if name not in details and name not in ("efficiency", "rounds", "teacher_accuracy"):
+            raise AttributeError(f"This selection has no {name}.")
+        if isinstance(details.get(name), partial):
+            details[name] = details[name]()
+        return details.get(name)
 
-    @cached_property
-    def model(self) -> Any:
-        """A copy of the selector's model, fitted on the chosen rows on first use."""
-        if self.rounds is None:
-            raise AttributeError(f"{self.method} has no model. Fit one on `take(X)` and `take(y)`.")
-        return self.rounds.fit()
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.details]
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -116,22 +125,71 @@ class Subdata:
         return f"<Subdata: {self._headline()}>"
 
     def take(self, data: Any) -> Any:
-        """Return the chosen rows of a table or column, with its container, index and types."""
+        """Take the chosen rows of a table or column.
+
+        Returns
+        -------
+        The rows, in the container that they came in, with its index and types.
+
+        Raises
+        ------
+        InputError
+            If the data has another number of rows than was chosen from.
+        """
         return take_rows(data, self.indices, self.n_rows, self._partition_rows)
 
+    def fit(self, model: Any, X: Any, y: Any = None) -> Any:
+        """Fit a model on the chosen rows, with standard errors that suit how they were drawn.
+
+        A sample is fitted with its weights and strata. A design is tested on other rows, and
+        corrected if the model does not fit them.
+
+        Parameters
+        ----------
+        model : LinearModel, MultinomialLogit, GLM or MixtureOfExperts
+            It is copied, and not changed.
+        X, y : table and column
+            All the data that the rows were chosen from. If the labels came from a function, those
+            are used, and y may be left out.
+
+        Returns
+        -------
+        The fitted copy of the model.
+
+        Raises
+        ------
+        InputError
+            If the method cannot support inference, as `Guided` cannot.
+        """
+        if self._inference is None:
+            raise InputError(
+                f"These rows of {self.method} were not drawn with known probabilities, so a fit on "
+                "them has no valid standard errors. Use Uniform, PED, OSMAC or GroupExchange, with "
+                "their default sampling and without include."
+            )
+        return self._inference.fit(self, model, X, y)
+
     def summary(self) -> str:
-        """Say what was chosen and why, and what ran where."""
+        """Say what was chosen and why, and what ran where.
+
+        Returns
+        -------
+        str
+        """
         seconds = sum(stage.seconds for stage in self.stages.values())
         lines = [f"{self._headline()} in {seconds:.2f} s on {self.device} ({self.hardware})."]
-        lines += self.notes
-        if self._classes is not None:
-            lines += ["", *class_lines(self._classes)]
-        lines.append("")
+        lines += [*self.notes, *([""] if self._target_lines else []), *self._target_lines, ""]
         lines += [f"{name:<13}{s.seconds:8.3f} s  {s.ran_on}" for name, s in self.stages.items()]
         return "\n".join(lines)
 
     def plot(self) -> "Figure":
-        """Draw the choice. The figure belongs to no window: save it, or show it in a notebook."""
+        """Draw the choice.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            It belongs to no window: save it, or show it in a notebook.
+        """
         figure = self._picture.draw()
         figure.suptitle(self._headline())
         return figure
@@ -139,3 +197,26 @@ class Subdata:
     def _headline(self) -> str:
         share = 100 * len(self) / self.n_rows
         return f"{self.method} chose {len(self):,} of {self.n_rows:,} rows ({share:.3g}%)"
+
+
+def subdata_of(rows: Rows, choice: Choice, kernels: Kernels, **fields: Any) -> Subdata:
+    """Sort a method's choice, and keep what a summary and a plot need."""
+    chosen, source = choice.rows, choice.source
+    order = np.argsort(chosen if source is None else source.positions_of(chosen))
+    source, chosen = rows.including(chosen[order]) if source is None else (source, chosen[order])
+    weights = None if choice.weights is None else np.asarray(choice.weights, np.float64)[order]
+    y = None if source.y is None else source.on_host(source.y, chosen)
+    return Subdata(
+        indices=source.positions_of(chosen),
+        weights=weights,
+        n_rows=len(rows),
+        device=kernels.device,
+        hardware=kernels.describe(),
+        notes=[*choice.notes, *rows.notes],
+        details=dict(choice.details),
+        _target_lines=[] if rows.target is None or y is None else target_lines(rows.target, y, weights),
+        _inference=choice.inference or (None if weights is None else Weighted()),
+        _picture=choice.picture or RowsPicture.of(source, chosen),
+        _partition_rows=rows.lengths,
+        **fields,
+    )

@@ -20,14 +20,17 @@ def inclusion_probabilities(xp: ModuleType, scores: Array, n: int) -> tuple[Arra
 
 
 def draw_systematically(
-    kernels: Kernels, chances: Array, n: int, rng: np.random.Generator
+    kernels: Kernels, probabilities: Array, n: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Shuffle the rows, and take one at each whole step along their running probability."""
-    xp, certain = kernels.xp, chances > _CERTAIN
+    xp, certain = kernels.xp, probabilities > _CERTAIN
     sure = kernels.to_host(xp.flatnonzero(certain))[:n]
-    order = _shuffled(xp, len(chances), rng)
-    running = xp.cumsum(xp.where(certain, 0, chances)[order])
-    steps = (np.arange(n - len(sure)) + rng.random()) * float(running[-1]) / max(1, n - len(sure))
+    order, count = _shuffled(xp, len(probabilities), rng), n - len(sure)
+    # In fixed point, since a GPU's running sum of floats differs from one run to the next.
+    unit = 2.0 ** (61 - n.bit_length())
+    running = xp.cumsum((xp.where(certain, 0, probabilities) * unit).astype(np.int64)[order])
+    step = int(running[-1]) // max(1, count)
+    steps = step * np.arange(count) + rng.integers(max(1, step))
     drawn = order[xp.searchsorted(running, xp.asarray(steps), side="right")]
     return np.concatenate([sure, kernels.to_host(drawn)])
 

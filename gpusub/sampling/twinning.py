@@ -6,7 +6,7 @@ group is then kept with the same probability.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,11 +28,30 @@ _SMALLEST_RUN = 1024
 
 @dataclass(frozen=True)
 class Groups:
-    """Each row's group, on the device, with each group's size N_l and the n_l rows that it owes."""
+    """Some rows and their groups, on the device, with each group's size N_l and the n_l that it owes.
 
+    `rows` is None for all the rows of the table.
+    """
+
+    rows: Array | None
     of_row: Array
     sizes: np.ndarray
     picks: np.ndarray
+
+    def without(self, table: Table, taken: np.ndarray) -> "Groups":
+        """Leave out rows that were taken before and count towards the picks, and the finished groups."""
+        if not len(taken):
+            return self
+        xp, have = table.kernels.xp, np.bincount(table.on_host(self.of_row, taken), minlength=len(self.sizes))
+        owes = self.picks > have
+        is_open = xp.asarray(owes)[self.of_row]
+        is_open[xp.asarray(taken)] = False
+        rows = xp.flatnonzero(is_open)
+        numbers = xp.asarray(np.cumsum(owes) - 1)[self.of_row[rows]]
+        return Groups(rows, numbers, (self.sizes - have)[owes], (self.picks - have)[owes])
+
+    def rows_at(self, positions: Array) -> Array:
+        return positions if self.rows is None else self.rows[positions]
 
 
 @dataclass(frozen=True)
@@ -50,8 +69,8 @@ class Twinner:
         A halving works within cells of near points. The last halvings have the fewest points and
         matter most, so the cells grow, up to twice `block_size` points.
         """
-        kernels, picked = self.table.kernels, []
-        for rows, points, order, blocks, scales in self._batches(*self._pool(groups), np.float32):
+        kernels, picked = self.table.kernels, [self.table.kernels.xp.zeros(0, np.int64)]
+        for rows, points, order, blocks, scales in self._batches(self._pool(groups), np.float32):
             runs = Blocks(blocks.bounds, blocks.metric, _power_of_two(blocks.sizes / _SMALLEST_RUN))
             order, sizes = bisect(kernels, points, order, runs, scales), blocks.sizes
             while (sizes > blocks.picks).any():
@@ -76,14 +95,20 @@ class Twinner:
     def trimmed(self, groups: Groups) -> np.ndarray:
         """Walk with r = floor(N_l / n_l), then drop the surplus at random, as Singh does."""
         ratios = groups.sizes // groups.picks
-        walked = Groups(groups.of_row, groups.sizes, -(-groups.sizes // ratios))
+        walked = replace(groups, picks=-(-groups.sizes // ratios))
         picked = self._walk(walked, ratios * walked.picks, None)
         return picked[draw_positions(walked.picks, groups.picks, self.rng)]
 
+    def uniform(self, groups: Groups) -> np.ndarray:
+        """Draw a simple random sample of each group, with no twinning."""
+        kernels = self.table.kernels
+        order = grouped_order(kernels, groups.of_row, len(groups.sizes))
+        positions = kernels.xp.asarray(draw_positions(groups.sizes, groups.picks, self.rng))
+        return kernels.to_host(groups.rows_at(order[positions]))
+
     def _walk(self, groups: Groups, spans: np.ndarray, start: int | None) -> np.ndarray:
-        kernels, picked = self.table.kernels, []
-        everything = kernels.xp.arange(len(self.table))
-        for rows, points, order, blocks, scales in self._batches(everything, groups, np.float64):
+        kernels, picked = self.table.kernels, [self.table.kernels.xp.zeros(0, np.int64)]
+        for rows, points, order, blocks, scales in self._batches(groups, np.float64):
             own, spans = np.split(spans, [len(blocks.picks)])
             starts = self.rng.integers(blocks.sizes) if start is None else np.array([start])
             picked.append(rows[kernels.walk(points, order, blocks, scales, starts, own)])
@@ -108,7 +133,7 @@ class Twinner:
         given = (totals[group] * so_far + self.rng.integers(whole)[group]) // whole[group]
         return np.diff(bounds_of(totals)[group] + given, prepend=0)
 
-    def _pool(self, groups: Groups) -> tuple[Array, Groups]:
+    def _pool(self, groups: Groups) -> Groups:
         """Thin the groups, and deal any that still overfills a batch into random pieces.
 
         A pool of m rows per pick adds at most 1 / m of uniform sampling's variance. Wide points
@@ -121,11 +146,11 @@ class Twinner:
         wanted = np.minimum(groups.sizes, per_pick * groups.picks + _SPARE_ROWS)
         n_pieces = -(-wanted // self._batch_rows)
         if (wanted == groups.sizes).all() and (n_pieces == 1).all():
-            return xp.arange(len(self.table)), groups
+            return groups
 
         # Stretched so that the draws below one are kept.
         stretch = xp.asarray((groups.sizes / wanted).astype(np.float32))[groups.of_row]
-        draws = row_uniforms(kernels, len(self.table), self.rng) * stretch
+        draws = row_uniforms(kernels, len(stretch), self.rng) * stretch
         rows = xp.flatnonzero(draws < 1)
         pieces, first_piece = groups.of_row[rows], bounds_of(n_pieces)
         if (n_pieces > 1).any():
@@ -133,25 +158,27 @@ class Twinner:
             pieces = xp.asarray(first_piece)[pieces] + within
         sizes = self.table.count_codes(pieces, int(first_piece[-1]))
         group = np.repeat(np.arange(len(n_pieces)), n_pieces)
-        return rows, Groups(pieces, sizes, self._shares(sizes, group, groups.picks))
+        return Groups(groups.rows_at(rows), pieces, sizes, self._shares(sizes, group, groups.picks))
 
     @property
     def _batch_rows(self) -> int:
         return max(16 * MOST_POOL_PER_PICK, self.table.kernels.batch_cells // self.coordinates.width)
 
     def _batches(
-        self, rows: Array, groups: Groups, dtype: type
+        self, groups: Groups, dtype: type
     ) -> Iterator[tuple[Array, Array, Array, Blocks, Array]]:
         """Yield runs of groups: their rows, points, order by group, blocks and scales.
 
         The points stay in row order, so the table is read forwards in either memory order.
         """
         table, kernels, xp = self.table, self.table.kernels, self.table.kernels.xp
+        if not len(groups.sizes):
+            return
         bounds = bounds_of(groups.sizes)
         _, firsts, batch = np.unique(
             (bounds[:-1] + groups.sizes // 2) // self._batch_rows, True, True
         )
-        of_row = groups.of_row
+        rows, of_row = groups.rows_at(xp.arange(len(groups.of_row))), groups.of_row
         if len(firsts) > 1:
             by_batch = grouped_order(kernels, xp.asarray(batch)[of_row], len(firsts))
             rows, of_row = rows[by_batch], of_row[by_batch]

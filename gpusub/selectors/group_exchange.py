@@ -1,54 +1,95 @@
-"""Group Exchange (Yang): the rows that a model's optimal design asks for."""
+"""Group Exchange (Yang): fit a pilot, solve the bounded design, round it, and fit again."""
 
-from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
-from gpusub.data.table import spread_rows
-from gpusub.data.targets import Labels, TargetKind
+from gpusub.data.draws import spread_rows, union_of
+from gpusub.data.table import Rows, Table
+from gpusub.design.bounded import Solution
 from gpusub.design.candidates import Candidates
 from gpusub.design.criteria import power_of
-from gpusub.design.problem import TOLERANCE, check_model, criterion_for
-from gpusub.design.rounding import round_to_rows
-from gpusub.design.task import Solution, Task
-from gpusub.kernels import kernels_for
+from gpusub.design.problem import SOLVERS, TOLERANCE, criterion_for
+from gpusub.design.rounding import Rounded, round_to_rows
 from gpusub.kernels.blas import serial_blas
-from gpusub.models.base import Model
-from gpusub.models.linear import LinearModel
-from gpusub.models.logit import MultinomialLogit
-from gpusub.parameters import number_within, whole_number
+from gpusub.models.base import Model, prepare
+from gpusub.parameters import number_within, one_of, whole_number
+from gpusub.results.inference import Designed
 from gpusub.results.pictures import ScoresPicture
-from gpusub.results.rounds import Rounds
 from gpusub.results.subdata import Choice
-from gpusub.selectors.base import Run, Selector
-from gpusub.selectors.pilot import draw_pilot, fit_on_rows, pilot_size
+from gpusub.sampling.thinning import SPARE_ROWS, with_every_class
+from gpusub.selectors.base import Run
+from gpusub.selectors.model_based import ModelBased, fitted_as_guide
 
+FEWEST_CANDIDATES = 100_000
 _PLOTTED_SCORES = 20_000
 
 
-class GroupExchange(Selector):
+@dataclass(frozen=True)
+class Rounds:
+    """The rows of the pilot and of each round, and the model that guided the last."""
+
+    rows: list[np.ndarray]
+    design_model: Model
+
+    @property
+    def ridge_information(self) -> np.ndarray:
+        """The ridge's part of the last round's prior, about `design_model.parameters_`."""
+        own = self.design_model.specification_
+        return own.layout.public_information(own.prior)
+
+
+class GroupExchange(ModelBased):
     """Choose the rows that tell the most about a model's parameters, with a certificate.
 
     A uniform pilot is fitted. Each round then solves the bounded design at the fitted parameters,
-    given the rows so far, and rounds it to whole rows. The choice assumes that the model is right,
-    and defines no weights.
+    given the rows so far, and rounds it to whole rows. The choice defines no weights.
+
+    The result's `model` is fitted on the chosen rows and tested on others, and `fit_check` has the
+    outcome. Where the model does not fit, it is corrected to what all rows would give. `efficiency`
+    is a certified lower bound for the last round's rows, given those before, at that round's
+    parameters. `rounds` has each round's `rows`, and the last one's `design_model` and
+    `ridge_information`.
 
     Parameters
     ----------
-    n : a row count, or a fraction of the rows. It includes the pilot.
-    model : a `LinearModel` (which needs no pilot and no y), `MultinomialLogit` or
-        `MixtureOfExperts`. None means the logit for class labels, and otherwise the linear model.
-    pilot : the pilot's rows, as a count or a fraction of n. None means 30%.
-    criterion : "D", "A", "I" (prediction), or the power p >= 0 of Phi_p.
-    combinations : the linear combinations of `model.parameters_` that matter. None means all.
-    rounds : how many times to choose rows, with a new fit before each.
-    tolerance : the solver stops at this equivalence-theorem gap.
-    random_state : a seed, a NumPy generator, or None for fresh randomness.
-    device : "auto", "cuda" or "cpu".
+    n, random_state, device
+        As for `Selector`. n includes the pilot.
+    model : LinearModel, MultinomialLogit, GLM or MixtureOfExperts, optional
+        None means the logit for class labels, and otherwise the linear model, which needs no y.
+    pilot : int or float, optional
+        The pilot's rows, as a count or a fraction of n. None means 30%.
+    criterion : {"D", "A", "I"} or float
+        "I" is for prediction, and a number is the power p >= 0 of Phi_p.
+    combinations : array, optional
+        The linear combinations of `model.parameters_` that matter. None means all.
+    rounds : int
+        How many times to choose rows, with a new fit before each.
+    solver : {"gradient", "yang"}
+        Projected gradient, or Yang's exchange as on the slides, which needs about n passes.
+    tolerance : float
+        The solver stops at this equivalence-theorem gap.
+    check_fit : bool
+        False leaves `model` as the plain fit on the chosen rows, made on first use.
+    keep_keys : bool
+        Count a column that only identifies rows as a feature.
+
+    References
+    ----------
+    Yang. Optimal Subdata Selection for Large-Scale Multi-Class Logistic Regression (slides).
+
+    Examples
+    --------
+    >>> import gpusub
+    >>> X, y = gpusub.simulators.twonorm(5000, 2, random_state=0)
+    >>> sub = gpusub.GroupExchange(300, random_state=0).select(X, y)
+    >>> sub.efficiency > 0.99, sub.model.coef_.shape
+    (True, (1, 2))
     """
+
+    on_dask = True
 
     def __init__(
         self,
@@ -59,131 +100,129 @@ class GroupExchange(Selector):
         criterion: str | float = "D",
         combinations: Any = None,
         rounds: int = 2,
+        solver: str = "gradient",
         tolerance: float = TOLERANCE,
+        check_fit: bool = True,
+        keep_keys: bool = False,
         random_state: Any = None,
         device: str = "auto",
     ) -> None:
-        self.n = n
+        super().__init__(n, random_state=random_state, device=device)
         self.model = model
         self.pilot = pilot
         self.criterion = criterion
         self.combinations = combinations
         self.rounds = rounds
+        self.solver = solver
         self.tolerance = tolerance
-        self.random_state = random_state
-        self.device = device
-
-    def check_parameters(self) -> None:
-        if self.model is not None:
-            check_model(self.model)
-        power_of(self.criterion)
-        whole_number("rounds", self.rounds)
-        number_within("tolerance", self.tolerance, 1e-12, 1)
-
-    def target_kind(self) -> TargetKind:
-        return "either" if self.model is None else self.model.target_kind()
-
-    def needs_target(self) -> bool:
-        return self.model is not None and not isinstance(self.model, LinearModel)
-
-    def scales_out(self) -> bool:
-        return True
+        self.check_fit = check_fit
+        self.keep_keys = keep_keys
 
     @serial_blas()
-    def _choose(self, run: Run) -> Choice:
+    def choose(self, run: Run) -> Choice:
         with run.stages.run("encode"):
-            model = self._own_model(run)
-            candidates = Candidates(model.table_prepare(run.table), run.n, run.rng)
-        prepared = copy(model)
-        has_pilot = not isinstance(model, LinearModel)
-        pilot = np.zeros(0, np.int64)
-        if has_pilot:
-            on_sample = replace(run, table=candidates.reader.table)
-            pilot = draw_pilot(on_sample, pilot_size(self.pilot, run.n), every_class=True)
-        rounds, taken = [pilot], pilot
-        sizes = np.diff(
-            np.linspace(len(pilot), run.n, 1 + (self.rounds if has_pilot else 1)).round()
-        )
+            wanted = with_every_class(run.rows, max(FEWEST_CANDIDATES, 3 * run.n), SPARE_ROWS)
+            sample = run.rows.sample(wanted, run.rng)
+            table, taken = run.with_included(sample)
 
-        for size in sizes[sizes > 0]:
-            if has_pilot:
+        # The pilot, which a design needs if the information depends on the parameters.
+        labelled: Rows = run.rows
+        pilot = taken[:0]
+        if run.labeller is not None:
+            taken, pilot = self._draw_pilot(run, table, taken)
+            taken, labelled = self._first_labels(run, table, taken)
+        model = guide = self._own_model(run, labelled)
+        if run.labeller is None and model.needs_pilot:
+            taken, pilot = self._draw_pilot(run, table, taken)
+            taken = self._with_every_class(run, table, taken)
+        with run.stages.run("encode"):
+            candidates = Candidates(prepare(model, run.rows, like=labelled), table)
+
+        rounds, rounded, picture, start = [taken], None, None, None
+        for size in self._round_sizes(run.n, len(taken), model):
+            if model.needs_pilot:
                 with run.stages.run("fit"):
-                    start = model.internal_ if len(rounds) > 1 else None
-                    fit_on_rows(model, candidates.reader, taken, start)
+                    some, start = self._labelled(run, model, candidates, taken, start)
+                    guide = fitted_as_guide(model, candidates.reader.on(some), start)
+                    start = guide.specification_.parameters
             with run.stages.run("design") as report:
-                criterion = criterion_for(
-                    model, candidates.everything, self.criterion, self.combinations
-                )
-                task, solution = candidates.solve(
-                    model, criterion, taken, int(size), self.tolerance, run.rng, report
-                )
-                rounded = round_to_rows(task, solution, self.tolerance, run.rng)
+                rounded, picture = self._design(run, guide, candidates, taken, size, len(sample), report)
             rounds.append(rounded.rows)
-            taken = np.union1d(taken, rounded.rows)
+            taken = union_of(np, taken, rounded.rows)
 
-        notes = self._notes(model, rounds, rounded.efficiency)
-        if has_pilot:
-            last = task.information.of_rows(rounded.rows).total(np.ones(len(rounded.rows)))
-            if _ridge_dominates(model, task.prior + last):
-                notes.append(_RIDGE_NOTE)
+        if run.labeller is not None:
+            _, start = self._labelled(run, model, candidates, taken, start)
         table = candidates.reader.table
-        on_host = table.subset(taken, kernels_for("cpu"))
-        positions = [np.sort(table.positions_of(rows)) for rows in rounds]
-        return Choice(
-            taken,
-            None,
-            notes,
-            table,
-            picture=_picture(task, solution, candidates, taken, rounded.rows),
-            efficiency=rounded.efficiency,
-            rounds=Rounds(positions, model, prepared, on_host.features, on_host.target),
-        )
+        details, notes = self._final_model(run, model, candidates.everything, table, len(sample), taken, pilot, start, self.check_fit)
+        details["rounds"] = Rounds([np.sort(table.positions_of(rows)) for rows in rounds], guide)
+        if rounded is not None:
+            details["efficiency"], notes = rounded.efficiency, self._notes(guide, rounds, rounded) + notes
+        return Choice(taken, None, notes, details, Designed(table.positions_of(pilot)), table, picture)
 
-    def _own_model(self, run: Run) -> Model:
-        if self.model is not None:
-            model = clone(self.model)
-        else:
-            model = MultinomialLogit() if isinstance(run.table.target, Labels) else LinearModel()
-        if getattr(model, "random_state", 0) is None:
-            model.set_params(random_state=int(run.rng.integers(2**31)))
-        return model if self.device == "auto" else model.set_params(device=self.device)
+    def _round_sizes(self, n: int, taken: int, model: Model) -> list[int]:
+        """Share the rows after the pilot among the rounds, leaving out those that are done."""
+        ends = np.linspace(self._pilot_size(n), n, self.rounds + 1)[1:].round() if model.needs_pilot else np.array([n])
+        return np.diff(ends[ends > taken], prepend=taken).astype(int).tolist()
 
-    def _notes(self, model: Model, rounds: list[np.ndarray], efficiency: float) -> list[str]:
-        sizes = " + ".join(f"{len(rows):,}" for rows in rounds[1:])
+    def _labelled(
+        self, run: Run, model: Model, candidates: Candidates, taken: np.ndarray, start: np.ndarray | None
+    ) -> tuple[Table, np.ndarray | None]:
+        """Return the rows taken with their labels, and the start, unless a new class has outdated it."""
+        some = candidates.reader.table.take(taken)
+        if run.labeller is None:
+            return some, start
+        some = run.labeller.labelled(some, model.task)
+        if model.task == "classification" and len(some.labels.classes) != len(model.classes_):
+            prepare(model, run.rows, like=some)
+            return some, None
+        return some, start
+
+    def _design(
+        self, run: Run, guide: Model, candidates: Candidates, taken: np.ndarray, size: int, n_uniform: int, report: Any
+    ) -> tuple[Rounded, ScoresPicture]:
+        """Solve the bounded approximate design for `size` more rows, and round it to an exact one."""
+        model = guide.specification_
+        criterion = criterion_for(model, candidates.everything, self.criterion, self.combinations)
+        solver = partial(SOLVERS[self.solver], rng=run.rng, report=report)
+        problem, solution = candidates.solve(model, criterion, taken, size, solver, self.tolerance)
+        rounded = round_to_rows(problem, solution, self.tolerance, run.rng)
+        return rounded, _picture(run, candidates.reader.table, solution, n_uniform, taken, rounded.rows)
+
+    def _notes(self, guide: Model, rounds: list[np.ndarray], last: Rounded) -> list[str]:
+        sizes, own = " + ".join(f"{len(rows):,}" for rows in rounds[1:]), guide.specification_
         notes = [
-            f"A pilot of {len(rounds[0]):,} rows, then {sizes} by design."
-            if len(rounds[0])
-            else "No pilot was needed.",
+            f"{len(rounds[0]):,} rows to start from, then {sizes} by design." if len(rounds[0]) else "No pilot was needed.",
             f"Certified efficiency of the last round (criterion {self.criterion}): at least "
-            f"{np.floor(efficiency * 1e5) / 1e5:.5f}.",
-            f"The choice assumes that the {type(model).__name__} is right. If it is not, a uniform "
-            "sample may fit better.",
+            f"{np.floor(last.efficiency * 1e5) / 1e5:.5f}.",
         ]
-        if efficiency == 0:
+        if last.efficiency == 0:
+            notes.append(f"These rows cannot estimate all {own.layout.size} parameters. Raise n.")
+        elif own.prior.any() and np.linalg.eigvalsh(last.matrix - 2 * own.prior)[0] < 0:
             notes.append(
-                f"These rows cannot estimate all {model.layout_.size} parameters. Raise n."
+                "Some parameters are fixed more by the ridge than by these rows (classes are "
+                "separated or rare, or an expert is idle), so the certificate says little about them."
             )
-        if not getattr(model, "converged_", True):
+        if not getattr(guide, "converged_", True):
             notes.append("The fit that guided the last round did not converge.")
         return notes
 
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        power_of(self.criterion)
+        whole_number("rounds", self.rounds)
+        one_of("solver", self.solver, SOLVERS)
+        one_of("check_fit", self.check_fit, (True, False))
+        number_within("tolerance", self.tolerance, 1e-12, 1)
 
-_RIDGE_NOTE = (
-    "Some parameters are fixed more by the ridge than by these rows (classes are separated or "
-    "rare, or an expert is idle), so the certificate says little about them."
-)
-
-
-def _ridge_dominates(model: Model, information: np.ndarray) -> bool:
-    shares = np.linalg.eigvals(np.linalg.lstsq(information, model.prior_)[0])
-    return bool(shares.real.max() > 0.5)
+    @property
+    def needs_target(self) -> bool:
+        return self.model is not None and self.model.needs_pilot
 
 
 def _picture(
-    task: Task, solution: Solution, candidates: Candidates, taken: np.ndarray, last: np.ndarray
+    run: Run, table: Table, solution: Solution, n_uniform: int, before: np.ndarray, new: np.ndarray
 ) -> ScoresPicture:
-    n_rows = len(candidates.everything.table)
-    left_out = np.setdiff1d(spread_rows(candidates.n_uniform, _PLOTTED_SCORES), taken)
-    chosen = last[spread_rows(len(last), _PLOTTED_SCORES)]
-    scores = [task.at_rows(solution.scores, rows) for rows in (left_out, chosen)]
-    return ScoresPicture(scores[0], n_rows - len(taken), scores[1], len(last), solution.threshold)
+    some = spread_rows(n_uniform, _PLOTTED_SCORES)
+    left_out, chosen = some[~np.isin(some, np.concatenate([before, new]))], new[spread_rows(len(new), _PLOTTED_SCORES)]
+    scores = np.split(table.on_host(solution.scan.scores, np.concatenate([left_out, chosen])), [len(left_out)])
+    return ScoresPicture(scores[0], len(run.rows) - run.n, scores[1], len(new), solution.scan.threshold)

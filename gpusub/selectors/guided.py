@@ -1,161 +1,299 @@
-"""Guided selection: the rows that a learner gets wrong, and need not."""
+"""Guided selection: the rows that bring a student's predictions nearest to a teacher's."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 
-from gpusub.data.levels import order_levels
-from gpusub.data.targets import TargetKind
+from gpusub.data.draws import draw_other_rows, grouped_order, row_uniforms
+from gpusub.data.levels import LevelOrder, order_levels
+from gpusub.data.table import Table, poisson_sample
+from gpusub.data.targets import Labels, Task
 from gpusub.errors import InputError
-from gpusub.guidance.course import Course
-from gpusub.guidance.enrolment import enrolled
-from gpusub.guidance.students import ForestStudent, Student
-from gpusub.guidance.teacher import Teacher, Verdicts
-from gpusub.parameters import number_within, whole_number
+from gpusub.guidance.forests import n_outputs, outcomes
+from gpusub.guidance.inputs import student_of
+from gpusub.guidance.students import EstimatorStudent, ForestStudent, Student
+from gpusub.guidance.teacher import FOLDS, teach
+from gpusub.kernels import Array
+from gpusub.kernels.interface import bounds_of
+from gpusub.parameters import number_within, one_of, whole_number
 from gpusub.printing import printable
 from gpusub.results.subdata import Choice
-from gpusub.sampling.draws import draw_rows
-from gpusub.sampling.thinning import thinned_with_classes
+from gpusub.sampling.extremes import highest
+from gpusub.sampling.thinning import rare_class_budget, with_every_class
 from gpusub.selectors.base import Run, Selector
 from gpusub.trees.growers import grower_name
 
-_FEWEST_CANDIDATES = 500_000
+FEWEST_CANDIDATES = 500_000
 _CANDIDATES_PER_PICK = 30
 _CANDIDATES_PER_CLASS = 200
+_MOST_PREDICTIONS = 1 << 26
+_START_PER_CLASS = 5
+# The teacher cannot learn a class of fewer rows, so their labels count for half.
 _SMALL_CLASS = 100
-_POOL_PER_PICK = 12
-_START_SHARE = 0.15
-_TRUSTS = 0.0, 0.45
-_MOST_HELD_OUT = 30_000
-# Halfway, a course that is this much less accurate than the other is given up.
-_CLEAR_LEAD = 0.01
+
+
+@dataclass(frozen=True)
+class Lean:
+    """How the draws serve a metric.
+
+    A row is drawn in proportion to its gain to the power `focus`. The teacher's probabilities are
+    divided by the class shares to the power `balance`, and raised to the power `sharpness`. `start`
+    is the share of n that is drawn before the first round.
+    """
+
+    focus: float = 2
+    sharpness: float = 1
+    balance: float = 0
+    start: float = 0.15
+    rounds: int = 16
+    effort: float = 1.2e6
+    pool: float = 100
+    trees: int = 30
+    new: int = 10
+    trust: float = 0
+    cost: str = ""
+
+
+_PROBABILITIES, _NUMBERS = Lean(), Lean(focus=0.7)
+_LABELS = Lean(5, 1, 0, 0.03, 48, 2.4e6, cost="That costs the probabilities: a model of these rows is too sure of itself, and its log-loss and AUC may be worse than a uniform sample's.")
+LEANS = {
+    "classification": {
+        None: _PROBABILITIES,
+        **dict.fromkeys(["neg_log_loss", "neg_brier_score", "roc_auc", "roc_auc_ovr", "average_precision"], _PROBABILITIES),
+        "accuracy": _LABELS,
+        **dict.fromkeys(["f1", "f1_macro"], replace(_LABELS, balance=0.3)),
+        "balanced_accuracy": replace(_LABELS, balance=1),
+    },
+    "regression": dict.fromkeys([None, "r2", "neg_mean_squared_error", "neg_root_mean_squared_error", "neg_mean_absolute_error"], _NUMBERS),
+}
 
 
 class Guided(Selector):
-    """Choose the rows that a student gets wrong although a teacher can predict them.
+    """Choose the rows that lead a student to the predictions of a teacher who saw all the rows.
 
-    It selects on the labels, so it serves prediction, not inference, and defines no weights.
-    Where labels are noisy the teacher should veto the rows that it disbelieves, and where they are
-    clean it should not. Both are tried, and the student's accuracy on held-out rows decides.
+    It selects on the labels, so it serves prediction, not inference, and defines no weights. The
+    result's `teacher_accuracy`, or for numbers `teacher_r2`, is the teacher's score on rows that it
+    did not see.
 
     Parameters
     ----------
-    n : a row count, or a fraction of the rows.
-    estimator : the scikit-learn classifier that you mean to train. None is the paper's forest.
-        It gets rows of X as they are, or standardised numbers if it refuses those.
-    rounds : how often the student is fitted. None means 16 for the forest, and otherwise 8.
-    label_trust : how far a label outweighs the teacher, from 0 to 1. None tries 0 and 0.45.
-    random_state : a seed, a NumPy generator, or None for fresh randomness.
-    device : "auto", "cuda" or "cpu".
+    n, random_state, device
+        As for `Selector`.
+    estimator : scikit-learn classifier or regressor, optional
+        The learner that you mean to train. None is the paper's forest. It gets rows of X as they
+        are, or standardised numbers if it refuses those.
+    scoring : str, optional
+        The metric to lean towards, by scikit-learn's name. None is safe for accuracy, AUC and
+        log-loss alike. "accuracy", "balanced_accuracy" and "f1" give up the probabilities.
+    rounds : int, optional
+        How often the student is fitted. None chooses by `scoring` and the size of n.
+    label_trust : float, optional
+        How far a row's own label is mixed into the teacher's prediction, from 0 to 1.
+    task : {"auto", "classification", "regression"}
+        Whether y is classes or numbers. "auto" goes by `estimator` or `scoring`, or else by y.
+    keep_keys : bool
+        Count a column that only identifies rows as a feature.
+
+    Examples
+    --------
+    >>> import gpusub
+    >>> X, y = gpusub.simulators.twonorm(3000, 2, random_state=0)
+    >>> sub = gpusub.Guided(100, scoring="roc_auc", random_state=0).select(X, y)
+    >>> len(sub), sub.teacher_accuracy > 0.95
+    (100, True)
     """
+
+    needs_target = on_gpu = on_dask = grows_selections = True
 
     def __init__(
         self,
         n: int | float,
         estimator: Any = None,
         *,
+        scoring: str | None = None,
         rounds: int | None = None,
         label_trust: float | None = None,
+        task: str = "auto",
+        keep_keys: bool = False,
         random_state: Any = None,
         device: str = "auto",
     ) -> None:
-        self.n = n
+        super().__init__(n, random_state=random_state, device=device)
         self.estimator = estimator
+        self.scoring = scoring
         self.rounds = rounds
         self.label_trust = label_trust
-        self.random_state = random_state
-        self.device = device
+        self.task = task
+        self.keep_keys = keep_keys
 
-    def target_kind(self) -> TargetKind:
-        return "classes"
+    def choose(self, run: Run) -> Choice:
+        # 1. The candidates.
+        with run.stages.run("encode"):
+            table, included = run.with_included(_candidates(run))
+            levels = order_levels(table)
+        target, kernels, count = table.target, table.kernels, run.n - len(included)
+        assert target is not None
+        if run.n in (1, len(table), len(included)) or len(table) < 2 * FOLDS or (target.width == 1):
+            rows = np.concatenate([included, draw_other_rows(len(table), count, included, run.rng)])
+            return Choice(rows, None, ["There was nothing to learn from."], source=table)
+        lean = LEANS[target.task][self.scoring]
 
-    def scales_out(self) -> bool:
-        return True
+        # 2. The teacher's predictions t.
+        with run.stages.run("teacher", f"{grower_name(kernels)}, {kernels.engine}"):
+            t = teach(table, lean.effort, run.rng)
+            details, notes = _teacher_score(table, t)
+            t = self._aim(table, t, lean)
+
+        student, remarks = self._student(run, table, levels, lean)
+        with run.stages.run("student", None if self.estimator is None else type(self.estimator).__name__) as report:
+            # 3. The start.
+            draws = _Draws(table, included, run.rng)
+            _start(draws, t, run.n, lean)
+            # 4. The rounds: fit the student, and draw where a row would move it towards the teacher.
+            rounds = self._round_count(run.n, len(table), lean)
+            for done, size in enumerate(np.linspace(len(draws.rows), run.n, rounds + 1)[1:].round()):
+                if count := int(size) - len(draws.rows):
+                    student.learn(draws.rows, run.rng)
+                    pool = draws.pool(int(lean.pool * count) + 2000)
+                    gains = _gains(table, pool, t[pool], student.predict(pool))
+                    draws.add(pool, kernels.xp.maximum(gains, 0) ** lean.focus, count)
+                report((done + 1) / rounds)
+
+        if isinstance(student, EstimatorStudent) and student.failures:
+            remarks.append(
+                f"The estimator failed {len(student.failures)} times, so those rounds drew "
+                f"without it. The last error was: {printable(student.failures[-1])[:200]}"
+            )
+        notes += [*remarks, *[f"The rows lean towards {self.scoring}. {lean.cost}"] * bool(lean.cost)]
+        notes.append("The rows were chosen by their labels: they serve prediction, not inference.")
+        return Choice(kernels.to_host(draws.rows), None, notes, details, source=table)
+
+    def _aim(self, table: Table, t: Array, lean: Lean) -> Array:
+        """Turn the teacher's predictions into those that the student should make."""
+        xp, target, trust = table.kernels.xp, table.target, self.label_trust or lean.trust
+        if isinstance(target, Labels):
+            if lean.balance or lean.sharpness != 1:
+                t *= xp.asarray(((target.counts / target.counts.min()) ** -lean.balance).astype(np.float32))
+                t **= np.float32(lean.sharpness)
+                t /= (t @ xp.ones(t.shape[1], np.float32))[:, None]
+            is_small = target.counts <= min(_SMALL_CLASS, len(table) / (20 * len(target.counts)))
+            by_class = np.maximum(trust, is_small / 2).astype(np.float32)
+            trust = xp.asarray(by_class)[table.y][:, None] if by_class.any() else 0
+        is_mixed = not np.isscalar(trust) or trust
+        return t + trust * (outcomes(table, slice(None)) - t) if is_mixed else t
+
+    def _student(self, run: Run, table: Table, levels: LevelOrder, lean: Lean) -> tuple[Student, list[str]]:
+        if self.estimator is None:
+            return ForestStudent(table, lean.trees, lean.new), []
+        return student_of(self.estimator, run.given_X, run.rows, table, levels, run.n, run.rng)
+
+    def _round_count(self, n: int, n_candidates: int, lean: Lean) -> int:
+        return self.rounds or (lean.rounds if self.estimator is None else lean.rounds // 2)
 
     def check_parameters(self) -> None:
+        super().check_parameters()
         if self.rounds is not None:
             whole_number("rounds", self.rounds)
         if self.label_trust is not None:
             number_within("label_trust", self.label_trust, 0, 1)
+        one_of("scoring", self.scoring, LEANS["classification"] | LEANS["regression"])
         given = self.estimator
         is_instance = hasattr(given, "__sklearn_tags__") and not isinstance(given, type)
-        if given is not None and not (is_instance and is_classifier(given)):
-            raise InputError(f"estimator must be a scikit-learn classifier, not {given!r}.")
+        if given is not None and not (is_instance and (is_classifier(given) or is_regressor(given))):
+            raise InputError(f"estimator must be a scikit-learn classifier or regressor, not {given!r}.")
+        self._reading_options(None)
 
-    def _choose(self, run: Run) -> Choice:
-        with run.stages.run("encode"):
-            wanted = max(_FEWEST_CANDIDATES, _CANDIDATES_PER_PICK * run.n)
-            table = thinned_with_classes(run.table, wanted, _CANDIDATES_PER_CLASS, run.rng)
-            levels = order_levels(table)
-        if run.n in (1, len(table)) or len(table.labels.classes) == 1:
-            rows = run.rng.choice(len(table), run.n, replace=False)
-            return Choice(rows, None, ["There was nothing to learn from.", _CAVEAT], table)
-        with run.stages.run("teacher", f"{grower_name(table)}, {table.kernels.engine}"):
-            verdicts = Teacher.fit(table, run.rng).verdicts()
-
-        notes = [f"The teacher predicts {verdicts.accuracy:.2%} of {len(table):,} candidate rows."]
-        teach = partial(self._teach, replace(run, table=table), verdicts)
-        if self.estimator is None:
-            rows, trust = teach(partial(ForestStudent, table))
-        else:
-            student, remarks = enrolled(
-                self.estimator, run.X, run.table, table, levels, run.n, run.rng
-            )
-            rows, trust = teach(partial(replace, student))
-            notes += remarks
-            if student.failures:
-                notes.append(
-                    f"The estimator failed {len(student.failures)} times, so those rounds drew "
-                    f"without it. The last error was: {printable(student.failures[-1])[:200]}"
-                )
-        say = "vetoed the labels that it disbelieved" if trust == 0 else "gave way to the labels"
-        notes += [f"It {say} (label_trust={trust:g}).", _CAVEAT]
-        return Choice(rows, None, notes, table, teacher_accuracy=verdicts.accuracy)
-
-    def _teach(
-        self, run: Run, verdicts: Verdicts, new_student: Callable[[], Student]
-    ) -> tuple[np.ndarray, float]:
-        """Run a course for each degree of trust, and return the best one's rows and trust."""
-        labels = run.table.kernels.to_host(run.table.labels.values)
-        trusts = _TRUSTS if self.label_trust is None else [float(self.label_trust)]
-        held_out = _held_out(labels, run.n if len(trusts) > 1 else len(labels), run.rng)
-        # The teacher cannot learn a class of very few rows, so it has no veto there.
-        is_rare = run.table.labels.counts[labels] <= min(_SMALL_CLASS, run.n / 20)
-        courses = {}
-        for trust in trusts if len(held_out) else trusts[-1:]:
-            is_open = np.ones(len(labels), bool)
-            is_open[held_out] = False
-            own = verdicts.trusting_labels(
-                np.maximum(trust, is_rare * _TRUSTS[-1], dtype=np.float32)
-            )
-            courses[trust] = Course(new_student(), own, labels, is_open, run.rng)
-
-        rounds = self.rounds or (16 if self.estimator is None else 8)
-        sizes = np.linspace(_START_SHARE * run.n, run.n, rounds + 1).round().astype(int)
-        ran_on = None if self.estimator is None else type(self.estimator).__name__
-        with run.stages.run("student", ran_on) as report:
-            for course in courses.values():
-                course.start(sizes[0], run.n)
-            for done, size in enumerate(sizes[1:], 1):
-                for course in courses.values():
-                    course.grow_to(size, _POOL_PER_PICK * run.n + 1000)
-                if len(courses) > 1 and done in (rounds // 2, rounds):
-                    scores = {trust: c.accuracy(held_out) for trust, c in courses.items()}
-                    least = max(scores.values()) - (_CLEAR_LEAD if done < rounds else 0)
-                    courses = {trust: c for trust, c in courses.items() if scores[trust] >= least}
-                report(done / rounds)
-        return courses[max(courses)].rows, max(courses)
+    def _reading_options(self, X: Any) -> tuple[Task, None]:
+        tasks: set[Any] = {self.task} - {"auto"}
+        tasks |= {task for task, leans in LEANS.items() if self.scoring and self.scoring in leans}
+        if self.estimator is not None:
+            tasks.add("classification" if is_classifier(self.estimator) else "regression")
+        if len(tasks) > 1:
+            raise InputError("task, scoring and estimator must all be for classes, or all for numbers.")
+        return tasks.pop() if tasks else "auto", None
 
 
-_CAVEAT = "The rows were chosen by their labels: they serve prediction, not inference."
+class _Draws:
+    """The rows chosen so far. They and all work on the candidates stay on the table's device."""
+
+    def __init__(self, table: Table, included: np.ndarray, rng: np.random.Generator) -> None:
+        self.table, self.rng, self.xp = table, rng, table.kernels.xp
+        self.rows, self._is_open = self.xp.asarray(included), self.xp.ones(len(table), bool)
+        self._is_open[self.rows] = False
+
+    def pool(self, size: int) -> Array:
+        """Return a fresh sample of about this many open rows, with more of the small classes."""
+        table, n_open = self.table, len(self.table) - len(self.rows)
+        if size >= n_open:
+            return self.xp.flatnonzero(self._is_open)
+        return self.xp.flatnonzero(self._is_open & (row_uniforms(table.kernels, len(table), self.rng) < size / n_open))
+
+    def add(self, pool: Array, weights: Array, count: int) -> None:
+        """Draw from the pool in proportion to the weights, by a race of exponential clocks."""
+        if count > 0:
+            self.take(pool[highest(self.xp, self.speeds(weights), count)])
+
+    def speeds(self, weights: Array) -> Array:
+        uniforms = row_uniforms(self.table.kernels, len(weights), self.rng).astype(np.float64)
+        return (weights.astype(np.float64) + 1e-30) / -self.xp.log(uniforms + 2.0**-25)
+
+    def take(self, rows: Array) -> None:
+        self.rows, self._is_open[rows] = self.xp.sort(self.xp.concatenate([self.rows, rows])), False
 
 
-def _held_out(labels: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
-    """Set aside rows to compare the courses on, but none of a small class."""
-    count = min(_MOST_HELD_OUT, (len(labels) - n) // 5)
-    rows = draw_rows(len(labels), count, rng)
-    return rows[np.bincount(labels)[labels[rows]] >= _SMALL_CLASS]
+def _candidates(run: Run) -> Table:
+    rows = run.rows
+    assert rows.target is not None
+    wanted = max(FEWEST_CANDIDATES, _CANDIDATES_PER_PICK * run.n)
+    wanted = min(wanted, max(_MOST_PREDICTIONS // rows.target.width, 4 * run.n))
+    if wanted >= len(rows):
+        return rows.sample(1.0, run.rng)
+    return poisson_sample(rows, with_every_class(rows, wanted, min(_CANDIDATES_PER_CLASS, wanted // (4 * rows.target.width))), run.rng)
+
+
+def _start(draws: _Draws, t: Array, n: int, lean: Lean) -> None:
+    """Take typical rows of each class as the budget for rare ones allows, and then draw uniformly.
+
+    For numbers, and where the labels are all that matters, the draw prefers rows near the teacher.
+    """
+    table, xp = draws.table, draws.xp
+    pool = draws.pool(len(table))
+    errors = ((t[pool] - outcomes(table, pool)) ** 2) @ xp.ones(n_outputs(table), np.float32)
+    if isinstance(table.target, Labels):
+        counts, labels = table.target.counts, table.y[pool]
+        is_missing = table.count_codes(table.y[draws.rows], len(counts)) == 0
+        kept, reserved = rare_class_budget(n * counts / counts.sum(), is_missing, n, _START_PER_CLASS)
+        sizes = table.count_codes(labels, len(counts))
+        each = np.minimum(np.minimum(reserved, max(1, min(_START_PER_CLASS, n // (8 * len(counts))))), sizes[kept]).astype(np.int64)
+        by_speed = xp.argsort(-draws.speeds((2 - errors) ** 2))
+        by_class = by_speed[grouped_order(table.kernels, labels[by_speed], len(counts))]
+        firsts = np.repeat(bounds_of(sizes)[kept] - bounds_of(each)[:-1], each) + np.arange(each.sum())
+        draws.take(pool[by_class[xp.asarray(firsts[: n - len(draws.rows)])]])
+        weights = errors < 0.5 if lean.cost else xp.ones(len(pool))
+    else:
+        weights = 1 / (errors + 0.05 * errors.mean() + 1e-12)
+    is_open = draws._is_open[pool]
+    draws.add(pool[is_open], weights[is_open], max(1, round(lean.start * n)) - len(draws.rows))
+
+
+def _gains(table: Table, pool: Array, t: Array, s: Array) -> Array:
+    """Say how much adding each row would bring the student's s nearer to the teacher's t.
+
+    A row moves s towards its one-hot label e, which gains (t - s) . (e - s). A numeric response y
+    takes the place of s, which gains (s - t)^2 - (y - t)^2.
+    """
+    e = outcomes(table, pool)
+    if isinstance(table.target, Labels):
+        return ((t - s) * (e - s)) @ table.kernels.xp.ones(t.shape[1], np.float32)
+    return ((s - t) ** 2 - (e - t) ** 2)[:, 0]
+
+
+def _teacher_score(table: Table, t: Array) -> tuple[dict[str, float], list[str]]:
+    if isinstance(table.target, Labels):
+        accuracy = float((t.argmax(axis=1) == table.y).mean())
+        return {"teacher_accuracy": accuracy}, [f"The teacher predicts {accuracy:.2%} of {len(table):,} candidate rows."]
+    e = outcomes(table, slice(None))
+    r2 = 1 - float(((t - e) ** 2).mean()) / max(float(e.var()), 1e-30)
+    return {"teacher_r2": r2}, [f"The teacher's R squared is {r2:.3f} on {len(table):,} candidate rows."]

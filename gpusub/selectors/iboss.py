@@ -6,38 +6,60 @@ from typing import Any
 import numpy as np
 from scipy.optimize import brentq
 
-from gpusub.data.table import spread_rows
-from gpusub.data.targets import Labels, TargetKind
+from gpusub.data.draws import spread_rows, union_of
+from gpusub.data.table import Rows, Table
+from gpusub.data.targets import Labels, Task
 from gpusub.errors import InputError
 from gpusub.kernels import Array
 from gpusub.kernels.blas import serial_blas
+from gpusub.models.base import Model, prepare
 from gpusub.models.columns import ColumnReader, ModelColumns
-from gpusub.models.logit import MultinomialLogit
-from gpusub.models.passes import row_blocks
+from gpusub.models.glm import LinearModel
+from gpusub.models.passes import count_by_column, row_blocks
 from gpusub.parameters import number_within, one_of
+from gpusub.results.inference import Designed
 from gpusub.results.subdata import Choice
 from gpusub.sampling.extremes import highest
-from gpusub.selectors.base import Run, Selector
-from gpusub.selectors.pilot import draw_pilot, fit_on_rows, pilot_size
+from gpusub.selectors.base import Run
+from gpusub.selectors.model_based import ModelBased, fitted_as_guide
 
 _SAMPLED_ROWS = 16_384
 
 
-class IBOSS(Selector):
+class IBOSS(ModelBased):
     """Take the smallest and the largest rows of each feature in turn. It defines no weights.
 
-    The logistic form (Cheng, Wang and Yang, 2020) first fits a pilot, and looks only at rows whose
-    log odds are near the D-optimal +c or -c, where c tanh(c / 2) = 2 / (number of parameters).
+    The logistic form first fits a pilot, and looks only at rows whose log odds are near the
+    D-optimal +c or -c, where c tanh(c / 2) = 2 / (number of parameters).
+
+    For two classes or a numeric y, the result has a `model` and a `fit_check`, as `GroupExchange`'s.
 
     Parameters
     ----------
-    n : a row count, or a fraction of the rows. It includes any pilot.
-    kind : "linear", which serves clusterwise regression too, or "logistic". "auto" is logistic
-        for a y of two classes.
-    pilot : the logistic pilot's rows, as a count or a fraction of n. None means 30%.
-    window : how far the log odds may be from +c or -c. It widens if it holds too few rows.
-    random_state : a seed, a NumPy generator, or None for fresh randomness.
-    device : "auto", "cuda" or "cpu".
+    n, random_state, device
+        As for `Selector`. n includes any pilot.
+    kind : {"auto", "linear", "logistic"}
+        "linear" serves clusterwise regression too. "auto" is logistic for a y of two classes.
+    pilot : int or float, optional
+        The pilot's rows, as a count or a fraction of n. None means 30%.
+    window : float
+        How far the log odds may be from +c or -c. It widens if it holds too few rows.
+    check_fit, keep_keys
+        As for `GroupExchange`.
+
+    References
+    ----------
+    Wang, Yang and Stufken (2019). Information-based optimal subdata selection for big data linear
+    regression. Journal of the American Statistical Association 114.
+
+    Cheng, Wang and Yang (2020). Information-based optimal subdata selection for big data logistic
+    regression. Journal of Statistical Planning and Inference 209.
+
+    Examples
+    --------
+    >>> import gpusub
+    >>> gpusub.IBOSS(2).select([[0.3], [-2.5], [0.1], [4.5]]).indices
+    array([1, 3])
     """
 
     def __init__(
@@ -47,49 +69,79 @@ class IBOSS(Selector):
         kind: str = "auto",
         pilot: int | float | None = None,
         window: float = 0.5,
+        check_fit: bool = True,
+        keep_keys: bool = False,
         random_state: Any = None,
         device: str = "auto",
     ) -> None:
-        self.n = n
+        super().__init__(n, random_state=random_state, device=device)
         self.kind = kind
         self.pilot = pilot
         self.window = window
-        self.random_state = random_state
-        self.device = device
-
-    def check_parameters(self) -> None:
-        one_of("kind", self.kind, ("auto", "linear", "logistic"))
-        number_within("window", self.window, 0, np.inf)
-
-    def target_kind(self) -> TargetKind:
-        return "classes" if self.kind == "logistic" else "either"
+        self.check_fit = check_fit
+        self.keep_keys = keep_keys
 
     @serial_blas()
-    def _choose(self, run: Run) -> Choice:
-        table, xp = run.table, run.table.kernels.xp
-        is_binary = isinstance(table.target, Labels) and len(table.target.classes) == 2
+    def choose(self, run: Run) -> Choice:
+        table, taken, pilot, labelled = run.table, run.included, run.included[:0], run.table
+        if run.labeller is not None:
+            taken, pilot = self._draw_pilot(run, table, taken)
+            taken, labelled = self._first_labels(run, table, taken)
+        target = labelled.target
+        is_binary = isinstance(target, Labels) and len(target.classes) == 2
         if self.kind == "logistic" and not is_binary:
             raise InputError("kind='logistic' needs exactly two classes. Use kind='linear'.")
-        if self.kind == "linear" or not is_binary:
-            with run.stages.run("extremes", table.kernels.array_library):
-                reader = ModelColumns.of(table).reader(table)
-                rows = _extremes(reader, xp.zeros(len(table), bool), run.n)
-            return Choice(rows, None, ["The choice assumes a linear model."])
+        is_logistic = is_binary and self.kind != "linear"
+        if is_logistic and run.labeller is None:
+            taken, pilot = self._draw_pilot(run, table, taken)
+            taken = self._with_every_class(run, table, taken)
+            labelled = table.take(taken)
 
+        has_model = is_logistic or (target is not None and not isinstance(target, Labels))
+        model = self._own_model(run, labelled) if has_model else LinearModel()
         with run.stages.run("fit"):
-            model = MultinomialLogit()
-            reader = model.table_prepare(table)
-            pilot = draw_pilot(run, pilot_size(self.pilot, run.n), every_class=True)
-            fit_on_rows(model, reader, pilot)
+            reader = prepare(model, table, like=labelled) if has_model else ModelColumns.of(table.features).reader(table)
+            guide = fitted_as_guide(model, reader.on(labelled)) if is_logistic else None
         with run.stages.run("extremes", table.kernels.array_library):
-            best = brentq(lambda c: c * np.tanh(c / 2) - 2 / model.layout_.size, 0, 10)
-            nearness = -xp.abs(xp.abs(model.table_map(reader, lambda odds: odds)[0]) - best)
-            nearness[xp.asarray(pilot)] = -np.inf
-            closed = ~(nearness > -min(self.window, 1e300))
-            closed[highest(xp, nearness, run.n - len(pilot))] = False
-            rows = _extremes(reader, closed, run.n - len(pilot))
-        notes = [f"The choice assumes a logistic model, fitted on a pilot of {len(pilot):,} rows."]
-        return Choice(np.concatenate([pilot, rows]), None, notes)
+            if count := run.n - len(taken):
+                closed = self._closed_rows(guide, reader, taken, count)
+                taken = union_of(np, taken, _extremes(reader, closed, count))
+        details, notes = {}, [f"The rows suit a {'logistic' if is_logistic else 'linear'} model."]
+        if has_model:
+            details, more = self._final_model(run, model, reader, table, len(table), taken, pilot, None, self.check_fit)
+            notes += more
+        return Choice(taken, None, notes, details, Designed(pilot))
+
+    def _closed_rows(self, guide: Model | None, reader: ColumnReader, taken: np.ndarray, count: int) -> Array:
+        """Mark the rows taken, and for a logit those outside the window, leaving `count` open."""
+        xp = reader.rows.kernels.xp
+        if guide is None:
+            closed = xp.zeros(len(reader.rows), bool)
+            closed[xp.asarray(taken)] = True
+            return closed
+        own = guide.specification_
+        best = brentq(lambda c: c * np.tanh(c / 2) - 2 / own.layout.size, 0, 10)
+        nearness = -xp.abs(xp.abs(own.map_predictors(reader, lambda odds: odds)[0]) - best)
+        nearness[xp.asarray(taken)] = -np.inf
+        closed = ~(nearness > -min(self.window, 1e300))
+        closed[highest(xp, nearness, count)] = False
+        return closed
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        one_of("kind", self.kind, ("auto", "linear", "logistic"))
+        one_of("check_fit", self.check_fit, (True, False))
+        number_within("window", self.window, 0, np.inf)
+
+    @property
+    def needs_target(self) -> bool:
+        return self.kind == "logistic"
+
+    def _reading_options(self, X: Any) -> tuple[Task, None]:
+        return "classification" if self.kind == "logistic" else "auto", None
+
+    def _refuse_unclear_target(self, rows: Rows, glimpse: Table) -> None:
+        """Many classes and numbers get the same rows."""
 
 
 def _extremes(reader: ColumnReader, closed: Array, n: int) -> np.ndarray:
@@ -100,7 +152,8 @@ def _extremes(reader: ColumnReader, closed: Array, n: int) -> np.ndarray:
         return kernels.to_host(xp.flatnonzero(~closed)[:n])
     near = _near_an_end(reader, varying, closed, n)
     if near is not None:
-        reader, closed = replace(reader, table=reader.table.subset(near)), xp.zeros(len(near), bool)
+        few = replace(reader.table, values=reader.table.values[near], y=None)
+        reader, closed = reader.on(few), xp.zeros(len(near), bool)
     counts = np.diff(np.linspace(0, n, 2 * len(varying) + 1).round()).astype(int).reshape(-1, 2)
     chosen = []
     for column, ends in zip(varying, counts.tolist(), strict=True):
@@ -111,13 +164,13 @@ def _extremes(reader: ColumnReader, closed: Array, n: int) -> np.ndarray:
             if count:
                 chosen.append(highest(xp, xp.where(closed, -np.inf, sign * values), count))
                 closed[chosen[-1]] = True
-    rows = kernels.to_host(xp.concatenate(chosen))
-    return rows if near is None else near[rows]
+    rows = xp.concatenate(chosen)
+    return kernels.to_host(rows if near is None else near[rows])
 
 
 def _near_an_end(
     reader: ColumnReader, varying: list[int], closed: Array, n: int
-) -> np.ndarray | None:
+) -> Array | None:
     """Find in one pass open rows that include the n last at every end, if those are few."""
     table, xp, to_host = reader.table, reader.table.kernels.xp, reader.table.kernels.to_host
     some = spread_rows(len(table), _SAMPLED_ROWS)
@@ -131,15 +184,15 @@ def _near_an_end(
     low = xp.asarray(np.where(is_varying, sample[depth], -np.inf))
     high = xp.asarray(np.where(is_varying, sample[-1 - depth], np.inf))
 
-    def of_block(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+    def of_block(rows: slice) -> tuple[Array, Array]:
         values = table.values[rows]
         is_near = xp.zeros(len(values), bool)
         is_near[xp.flatnonzero((values <= low) | (values >= high)) // len(low)] = True
         near = xp.flatnonzero(is_near & ~closed[rows])
-        counts = xp.stack([(values[near] <= low).sum(axis=0), (values[near] >= high).sum(axis=0)])
-        return to_host(near) + rows.start, to_host(counts)
+        ends = values[near] <= low, values[near] >= high
+        return near + rows.start, xp.stack([count_by_column(table.kernels, end) for end in ends])
 
     near, counts = zip(
         *table.kernels.map_blocks(of_block, row_blocks(table, len(low))), strict=True
     )
-    return np.concatenate(near) if np.sum(counts, axis=0)[:, varying].min() >= n else None
+    return xp.concatenate(near) if to_host(sum(counts))[:, varying].min() >= n else None

@@ -1,95 +1,145 @@
-"""Optimal subsampling for softmax regression (Yao and Wang, 2019)."""
+"""Optimal subsampling by the A- or L-criterion (Wang, Zhu and Ma, 2018; Yao and Wang, 2019)."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from gpusub.data.targets import TargetKind
+from gpusub.data.draws import draw_other_rows, union_of
+from gpusub.data.table import Table
 from gpusub.kernels import Array
 from gpusub.kernels.blas import serial_blas
+from gpusub.models.base import Model, prepare
 from gpusub.models.columns import ColumnReader
 from gpusub.models.information import TableInformation
-from gpusub.models.logit import MultinomialLogit
 from gpusub.models.optimisers import solve_positive
 from gpusub.models.packed import outer
+from gpusub.models.specification import Specification
 from gpusub.parameters import one_of
 from gpusub.results.subdata import Choice
 from gpusub.sampling.proportional import draw_systematically, inclusion_probabilities
-from gpusub.selectors.base import Run, Selector
-from gpusub.selectors.pilot import draw_pilot, fit_on_rows, pilot_size
+from gpusub.sampling.thinning import SPARE_ROWS
+from gpusub.selectors.base import Run
+from gpusub.selectors.model_based import ModelBased, fitted_as_guide
+
+_POOL_PER_PICK = 8
 
 
-class OSMAC(Selector):
-    """Draw rows with probabilities that grow with their residuals under a pilot logit.
+class OSMAC(ModelBased):
+    """Draw rows with probabilities that grow with their residuals under a pilot fit.
 
-    With s the one-hot label less the fitted probabilities, "optA" scores a row by
-    |M^-1 (s (x) x)| and "optL" by |s| |x|. The weights are inverse inclusion probabilities, scaled
-    to sum to N. Fit with them: the rows alone are biased.
+    With s a row's score for its predictors, such as its one-hot label less the fitted probabilities,
+    "optA" draws in proportion to |M^-1 (s (x) x)| and "optL" to |s| |x|. The weights are inverse
+    inclusion probabilities, scaled to sum to N. `Subdata.fit` uses them: the rows alone are biased.
 
     Parameters
     ----------
-    n : a row count, or a fraction of the rows. It includes the pilot.
-    criterion : "optA" or "optL".
-    pilot : the pilot's rows, as a count or a fraction of n. None means 30%.
-    random_state : a seed, a NumPy generator, or None for fresh randomness.
-    device : "auto", "cuda" or "cpu".
+    n, random_state, device
+        As for `Selector`. n includes the pilot.
+    model : LinearModel, MultinomialLogit, GLM or MixtureOfExperts, optional
+        None means the logit for class labels, and otherwise the linear model.
+    criterion : {"optA", "optL"}
+        Whose variance to minimise: the coefficients', or the score's.
+    pilot : int or float, optional
+        The pilot's rows, as a count or a fraction of n. None means 30%.
+    keep_keys : bool
+        Count a column that only identifies rows as a feature.
+
+    References
+    ----------
+    Yao and Wang (2019). Optimal subsampling for softmax regression. Statistical Papers 60.
+
+    Examples
+    --------
+    >>> import gpusub
+    >>> X, y = gpusub.simulators.twonorm(5000, 2, random_state=0)
+    >>> sub = gpusub.OSMAC(400, random_state=0).select(X, y)
+    >>> sub.fit(gpusub.MultinomialLogit(), X, y).errors_
+    'sandwich'
     """
+
+    needs_target = on_dask = True
 
     def __init__(
         self,
         n: int | float,
         *,
+        model: Model | None = None,
         criterion: str = "optA",
         pilot: int | float | None = None,
+        keep_keys: bool = False,
         random_state: Any = None,
         device: str = "auto",
     ) -> None:
-        self.n = n
+        super().__init__(n, random_state=random_state, device=device)
+        self.model = model
         self.criterion = criterion
         self.pilot = pilot
-        self.random_state = random_state
-        self.device = device
-
-    def check_parameters(self) -> None:
-        one_of("criterion", self.criterion, ("optA", "optL"))
-
-    def target_kind(self) -> TargetKind:
-        return "classes"
+        self.keep_keys = keep_keys
 
     @serial_blas()
-    def _choose(self, run: Run) -> Choice:
-        table, xp = run.table, run.table.kernels.xp
+    def choose(self, run: Run) -> Choice:
+        rows, included = run.rows, run.included
         with run.stages.run("fit"):
-            model = MultinomialLogit()
-            reader = model.table_prepare(table)
-            pilot = draw_pilot(run, pilot_size(self.pilot, run.n), every_class=False)
-            fit_on_rows(model, reader, pilot)
+            model = self._own_model(run, rows)
+            everything = prepare(model, rows)
+            size = max(0, self._pilot_size(run.n) - len(included))
+            taken = union_of(np, included, draw_other_rows(len(rows), size, included, run.rng))
+            pilot = rows.take(taken)
+            guide = fitted_as_guide(model, everything.on(pilot)).specification_
+            norm = self._norm(guide, everything.on(pilot))
+        count = run.n - len(taken)
+        if not count:
+            return Choice(taken)
+
         with run.stages.run("sample"):
-            scores = self._scores(model, reader, pilot)
+            # Dask's rows are first thinned by their scores, and the draw makes up for that.
+            scores_of = partial(_scores, guide, norm, everything.sources, everything.codes)
+            mean = float(scores_of(pilot).mean()) if len(pilot) else np.inf
+            wanted = (_POOL_PER_PICK * run.n + SPARE_ROWS) / len(rows)
+
+            def thinning(scores: Array) -> Array:
+                return (wanted * (1 + scores / (mean or np.inf))).clip(0, 1)
+
+            pool = rows.sample(lambda part: thinning(scores_of(part)), run.rng)
+            pool = pool if len(pool) == len(rows) else pool.extended(pilot)
+            scores, in_pool = scores_of(pool), pool.rows_at(taken)
             scores += float(scores.max()) * 1e-12 + 1e-300  # so that any n can be reached
-            others = scores.copy()
-            others[xp.asarray(pilot)] = 0
-            chances, factor = inclusion_probabilities(xp, others, run.n - len(pilot))
-            drawn = draw_systematically(table.kernels, chances, run.n - len(pilot), run.rng)
-        rows, in_pilot = np.concatenate([pilot, drawn]), len(pilot) / len(table)
-        weights = 1 / (
-            in_pilot + (1 - in_pilot) * np.minimum(1, factor * table.on_host(scores, rows))
-        )
-        notes = [f"A pilot of {len(pilot):,} rows, then {self.criterion}. Fit with the weights."]
-        return Choice(rows, weights * (len(table) / weights.sum()), notes)
+            others = scores.copy() if len(pool) == len(rows) else scores / thinning(scores)
+            others[pool.kernels.xp.asarray(in_pool)] = 0
+            probabilities, factor = inclusion_probabilities(pool.kernels.xp, others, count)
+            chosen = np.concatenate([in_pool, draw_systematically(pool.kernels, probabilities, count, run.rng)])
 
-    def _scores(self, model: MultinomialLogit, reader: ColumnReader, pilot: np.ndarray) -> Array:
-        xp, layout, labels = reader.table.kernels.xp, model.layout_, reader.table.labels
-        grid = xp.asarray(layout.grid(model.internal_))
+        own, in_pilot = pool.on_host(scores, chosen), len(taken) / len(rows)
+        most = 1 if len(pool) == len(rows) else thinning(own)
+        weights = 1 / (in_pilot + (1 - in_pilot) * np.minimum(most, factor * own))
+        notes = [f"A pilot of {len(taken):,} rows, then {self.criterion}."]
+        return Choice(chosen, weights * (len(rows) / weights.sum()), notes, source=pool)
 
-        def residual_products(z: Array, rows: slice | Array) -> Array:
-            one_hot = labels.values[rows] == xp.arange(1, len(labels.classes))[:, None]
-            return outer(xp, one_hot - model.family_.mean(xp, grid @ z)[1:])
+    def _norm(self, guide: Specification, pilot: ColumnReader) -> np.ndarray:
+        """Return the matrix A for which a row with the internal score g is drawn by sqrt(g' A g)."""
+        to_norm = guide.layout.from_public
+        if self.criterion == "optA" and len(pilot.rows):
+            information = guide.information(pilot, "exact").total()
+            to_norm = solve_positive(information + guide.prior, guide.layout.to_public.T)
+        return to_norm @ to_norm.T
 
-        if self.criterion == "optA":
-            information = model.table_information(reader).of_rows(pilot).total(np.ones(len(pilot)))
-            to_norm = solve_positive(information + model.prior_, layout.to_public.T)
-        else:
-            to_norm = layout.from_public
-        products = TableInformation(layout, reader, model.family_.pairs("exact"), residual_products)
-        return xp.sqrt(xp.maximum(products.scores(to_norm @ to_norm.T, keep=False), 0))
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        one_of("criterion", self.criterion, ("optA", "optL"))
+
+    @property
+    def needs_all_labels(self) -> bool:
+        return True
+
+
+def _scores(guide: Specification, norm: np.ndarray, sources: np.ndarray, codes: np.ndarray, table: Table) -> Array:
+    xp, family = table.kernels.xp, guide.family
+    grid = xp.asarray(guide.layout.grid(guide.parameters))
+    family.check(table.y)
+
+    def score_products(z: Array, rows: slice | Array) -> Array:
+        return outer(xp, family.row_scores(xp, grid @ z, family.encode(xp, table.y[rows])))
+
+    products = TableInformation(guide.layout, ColumnReader(table, sources, codes), family.pairs("exact"), score_products)
+    return xp.sqrt(xp.maximum(products.scores(norm, keep=False), 0))

@@ -1,57 +1,90 @@
-"""Partition-enabled design of subdata (Singh, 2024, arXiv:2404.19127)."""
+"""Partition-enabled design of subdata (Singh, 2024, arXiv:2404.19127): partition, allocate, twin."""
 
 import math
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gpusub.data.coordinates import coordinates_of
+from gpusub.data.draws import draw_rows, row_uniforms
 from gpusub.data.levels import order_levels
-from gpusub.data.table import Table
-from gpusub.data.targets import TargetKind
+from gpusub.data.table import Rows, Table
+from gpusub.data.targets import Labels
 from gpusub.kernels.interface import Coordinates
 from gpusub.parameters import number_within, one_of, whole_number
+from gpusub.results.inference import Weighted
+from gpusub.results.pictures import RowsPicture
 from gpusub.results.subdata import Choice
-from gpusub.sampling.draws import draw_rows, draw_uniformly
-from gpusub.sampling.thinning import SPARE_ROWS, rows_in_budget, thinned
-from gpusub.sampling.twinning import POOL_PER_PICK, Groups, Twinner
+from gpusub.sampling.thinning import SPARE_ROWS, rare_class_budget, rows_in_budget
+from gpusub.sampling.twinning import MOST_POOL_PER_PICK, Groups, Twinner
 from gpusub.selectors.base import Run, Selector
-from gpusub.trees.allocation import allocate
+from gpusub.selectors.twinning import WALKED
+from gpusub.trees.allocation import apportion, feasible_bounds
 from gpusub.trees.growers import Growth, grow_trees, grower_name
-from gpusub.trees.strata import MOST_SCORED_ROWS, Strata, purest_tree, total_gini
-from gpusub.trees.tree import Tree
+from gpusub.trees.strata import Strata, node_sums
+from gpusub.trees.tree import Tree, forest_of
 
+MOST_SCORED_ROWS = 5_000_000
 _SHALLOWEST_CAP = 3
-# A class that expects fewer picks is often missed, so it gets its own stratum from the start.
-_FEWEST_EXPECTED_PICKS = 3
-_FEWEST_PER_PICK = 8
+# A class that expects this many picks is missed less than once in 10^5 selections.
+_SAFE_PICKS = 12
+_FEWEST_POOL_PER_PICK = 8
 
 
 class PED(Selector):
-    """Partition the rows with a small tree, and take more of them where the classes mix.
+    """Partition the rows with a small tree, and take more of them where the target varies.
 
-    Stratum l, with N_l rows and Gini impurity G_l, gives n_l rows in proportion to
-    sqrt(N_l G_l). Each has the weight N_l / n_l. `PED.paper` sets the paper's exact algorithm.
+    Stratum l, with N_l rows and Gini impurity G_l, gives n_l rows in proportion to sqrt(N_l G_l).
+    For a numeric target, the variance takes the place of G_l. Each row has the weight N_l / n_l.
+    `PED.paper` sets the paper's exact algorithm.
+
+    The result's `strata` is a pandas DataFrame with each stratum's rule, size, class shares or
+    mean, impurity and allocation. Its `stratum` numbers the stratum of each chosen row.
 
     Parameters
     ----------
-    n : a row count, or a fraction of the rows.
-    sample_size : rows that each tree is grown on (t_s). None means sqrt(N).
-    max_depth : the deepest cap on the trees (t_d). None means log2(sample_size), at least 3.
-    n_trees : trees per depth cap (t_n).
-    min_rows : the fewest rows from a stratum (t_h). A tree may have n / min_rows leaves.
-    min_share : the part of its proportional share that every stratum gets. The paper's zero
-        starves large pure strata, which can lose 20 points to uniform sampling.
-    sampling : how rows are chosen within strata. "blocked" and "exact" are twinning in blocks or
-        in one walk, "trimmed" is the paper's exact walk with a random cut to n_l, and "uniform"
-        is a simple random sample.
-    block_size : the most picks per block in blocked twinning.
-    share_trees : let one deep tree serve every depth cap, instead of growing trees for each.
-    keep_classes : keep a row of every class when n allows, by giving rare ones their own strata.
-    random_state : a seed, a NumPy generator, or None for fresh randomness.
-    device : "auto", "cuda" or "cpu".
+    n, random_state, device
+        As for `Selector`.
+    sample_size : int, optional
+        The rows that each tree is grown on (t_s). None means sqrt(N).
+    max_depth : int, optional
+        The deepest cap on the trees (t_d). None means log2(sample_size), and at least 3.
+    n_trees : int
+        The trees per depth cap (t_n).
+    min_rows : int
+        The fewest rows from a stratum (t_h). A tree may have n / min_rows leaves.
+    min_share : float
+        The part of its proportional share that every stratum gets. The paper's zero starves large
+        pure strata, which can lose 20 points to uniform sampling.
+    sampling : {"blocked", "exact", "trimmed", "uniform"}
+        How rows are chosen within a stratum: by balanced twinning, by the exact walk, by the paper's
+        walk with a random cut to n_l, or by a simple random sample. The walks' weights are biased.
+    block_size : int
+        The most picks that are balanced together.
+    share_trees : bool
+        Let one deep tree serve every depth cap, instead of growing trees for each.
+    keep_classes : bool
+        Give rare classes strata of their own. They may take a twentieth of n beyond their share.
+    task : {"auto", "classification", "regression"}
+        Whether y is classes or numbers.
+    keep_keys : bool
+        Count a column that only identifies rows as a feature.
+
+    References
+    ----------
+    Singh (2024). PED subdata for classification. arXiv:2404.19127.
+
+    Examples
+    --------
+    >>> import gpusub
+    >>> X, y = gpusub.simulators.radial(10_000, random_state=0)
+    >>> sub = gpusub.PED(200, random_state=0).select(X, y)
+    >>> int(sub.strata["size"].sum()), int(sub.strata["allocation"].sum())
+    (10000, 200)
     """
+
+    needs_target = on_gpu = grows_selections = True
 
     def __init__(
         self,
@@ -66,10 +99,12 @@ class PED(Selector):
         block_size: int = 32,
         share_trees: bool = True,
         keep_classes: bool = True,
+        task: str = "auto",
+        keep_keys: bool = False,
         random_state: Any = None,
         device: str = "auto",
     ) -> None:
-        self.n = n
+        super().__init__(n, random_state=random_state, device=device)
         self.sample_size = sample_size
         self.max_depth = max_depth
         self.n_trees = n_trees
@@ -79,24 +114,128 @@ class PED(Selector):
         self.block_size = block_size
         self.share_trees = share_trees
         self.keep_classes = keep_classes
-        self.random_state = random_state
-        self.device = device
+        self.task = task
+        self.keep_keys = keep_keys
 
     @classmethod
     def paper(cls, n: int | float, **options: Any) -> "PED":
-        """Return the paper's Algorithms 1 and 2, with none of our departures."""
-        exact: dict[str, Any] = {
-            "min_share": 0.0,
-            "sampling": "trimmed",
-            "share_trees": False,
-            "keep_classes": False,
-        }
+        """Set the paper's Algorithms 1 and 2, with none of our departures.
+
+        Returns
+        -------
+        PED
+        """
+        exact: dict[str, Any] = {"min_share": 0.0, "sampling": "trimmed", "share_trees": False, "keep_classes": False}
         return cls(n, **(exact | options))
 
-    def target_kind(self) -> TargetKind:
-        return "classes"
+    def choose(self, run: Run) -> Choice:
+        sample, levels, tree, sums = self._partition(run)
+        strata, picks = self._allocate(run, tree, sums)
+        pool, groups, rows = self._twin(run, coordinates_of(sample, levels), strata, picks)
+
+        rows = rows[np.argsort(pool.positions_of(rows))]
+        stratum = pool.on_host(groups.of_row, rows)
+        table = partial(strata.as_frame, groups.picks, pool.features, levels.codes)
+        is_sampled = self.sampling in ("blocked", "uniform")
+        return Choice(
+            rows,
+            weights=strata.sizes[stratum] / groups.picks[stratum],
+            notes=_notes(strata, groups.picks),
+            details={"strata": table, "stratum": stratum},
+            inference=(Weighted(stratum) if is_sampled else WALKED) if not len(run.included) else None,
+            source=pool,
+            picture=RowsPicture.of(pool, rows, groups.of_row, tree.feature[~tree.is_leaf].tolist()),
+        )
+
+    # Algorithm 1: partition.
+
+    def _partition(self, run: Run) -> tuple[Table, Any, Tree, np.ndarray]:
+        """Return a sample in memory, its levels' order, the best tree, and the sums at its nodes."""
+        rows = run.rows
+        t_s = min(len(rows), self.sample_size or math.isqrt(len(rows)))
+        with run.stages.run("encode"):
+            wanted = max(self.n_trees * t_s, min(MOST_SCORED_ROWS, rows_in_budget(rows)))
+            sample = rows.sample(wanted / len(rows), run.rng)
+            levels = order_levels(sample, rows)
+        with run.stages.run("grow trees", grower_name(rows.kernels)):
+            trees = self._grow_trees(sample, min(t_s, len(sample)), run.n, run.rng)
+        with run.stages.run("score trees"):
+            return sample, levels, *purest_tree(rows, sample, trees, run.rng)
+
+    def _grow_trees(self, table: Table, t_s: int, n: int, rng: np.random.Generator) -> list[Tree]:
+        """Grow t_n trees on t_s rows for each depth from 3 to t_d, with at most n / t_h leaves."""
+        t_d = int(self.max_depth or max(_SHALLOWEST_CAP, math.floor(math.log2(t_s))))
+        most_leaves = max(1, n // self.min_rows)
+        # Splitting never raises the total impurity, so of one tree's caps only the deepest can win.
+        depths = range(t_d if self.share_trees else min(_SHALLOWEST_CAP, t_d), t_d + 1)
+        trees = []
+        for depth in depths:
+            samples = [draw_rows(len(table), t_s, rng) for _ in range(self.n_trees)]
+            trees += grow_trees(table, samples, Growth(max_depth=depth), rng)
+        small = [] if self.share_trees else [t for t in trees if t.n_leaves <= most_leaves]
+        return small or [tree.cut_to(most_leaves) for tree in trees]
+
+    # Algorithm 2, first part: allocate.
+
+    def _allocate(self, run: Run, tree: Tree, sums: np.ndarray) -> tuple[Strata, np.ndarray]:
+        """Return the strata and their n_l. Rare classes, which the paper may miss, are set apart."""
+        target, n = run.rows.target, run.n
+        assert target is not None
+        strata = Strata.of(target, tree, sums)
+        picks = allocate(strata.sizes, strata.total_impurity, n, self.min_rows, self.min_share)
+        if not (self.keep_classes and isinstance(target, Labels)):
+            return strata, picks
+        is_pure = strata.total_impurity == 0
+        is_safe = (picks / strata.sizes) @ strata.sums >= _SAFE_PICKS
+        is_safe |= strata.sums[is_pure].any(axis=0)
+        apart, reserved = rare_class_budget(n * target.counts / target.n_rows, ~is_safe, n, self.min_rows)
+        if not len(apart):
+            return strata, picks
+        strata = Strata.of(target, tree, sums, apart)
+        if len(strata.sizes) > n:
+            strata = Strata.of(target, tree.cut_to(1), sums.sum(axis=0, keepdims=True), apart[: n - 1])
+        kept = np.concatenate([np.zeros(len(strata.leaves)), reserved[: len(strata.apart)]])
+        least = np.where(kept > 0, 1, self.min_rows)
+        return strata, allocate(strata.sizes, strata.total_impurity, n, least, self.min_share, kept)
+
+    # Algorithm 2, second part: twin.
+
+    def _twin(
+        self, run: Run, coordinates: Coordinates, strata: Strata, picks: np.ndarray
+    ) -> tuple[Table, Groups, np.ndarray]:
+        """Choose n_l rows of each stratum, by twinning on the features and the target together."""
+        with run.stages.run("stratify"):
+            per_pick = np.clip(2 * rows_in_budget(run.rows) / run.n, _FEWEST_POOL_PER_PICK, MOST_POOL_PER_PICK)
+            rates = ((per_pick * picks + SPARE_ROWS) / strata.sizes).astype(np.float32)
+            pool = run.rows.sample(lambda part: part.kernels.xp.asarray(rates)[strata.of_rows(part)], run.rng)
+            pool, included = run.with_included(pool)
+            of_row = strata.of_rows(pool)
+            sizes = strata.sizes if len(pool) == len(run.rows) else pool.count_codes(of_row, len(picks))
+            if len(included):
+                # The strata that have more than their n_l keep them, and the others share the rest.
+                have = np.bincount(pool.on_host(of_row, included), minlength=len(picks))
+                picks = apportion(picks**2.0, run.n, have, np.maximum(have, picks))
+            groups = Groups(None, of_row, sizes, picks)
+        with run.stages.run("twin") as report:
+            twinner = Twinner(pool, coordinates, run.rng, report)
+            method = partial(twinner.balanced, block_size=self.block_size) if self.sampling == "blocked" else getattr(twinner, self.sampling)
+            return pool, groups, np.concatenate([included, method(groups.without(pool, included))])
+
+    def partition(self, X: Any, y: Any) -> np.ndarray:
+        """Run Algorithm 1 alone.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Each row's leaf, in the tree that `select` uses with the same seed.
+        """
+        with self._running(X, y) as (run, *_):
+            assert run.rows.target is not None
+            leaves = Strata.of(run.rows.target, *self._partition(run)[2:])
+            return np.concatenate([*run.rows.map(lambda part: part.kernels.to_host(leaves.of_rows(part)))])
 
     def check_parameters(self) -> None:
+        super().check_parameters()
         for name in ("n_trees", "min_rows", "block_size"):
             whole_number(name, getattr(self, name))
         for name in ("sample_size", "max_depth"):
@@ -107,112 +246,54 @@ class PED(Selector):
         number_within("min_share", self.min_share, 0, 1)
         one_of("sampling", self.sampling, ("blocked", "exact", "trimmed", "uniform"))
 
-    def scales_out(self) -> bool:
+    @property
+    def on_dask(self) -> bool:
         return self.sampling in ("blocked", "uniform")
 
-    def partition(self, X: Any, y: Any) -> np.ndarray:
-        """Return each row's leaf in the tree that `select` uses with the same seed."""
-        with self._running(X, y) as run:
-            table, _, tree, counts = self._partition(run)
-            leaves = Strata.of(tree, counts)
-            return np.concatenate(
-                [*table.map(lambda part: part.kernels.to_host(leaves.of_rows(part)))]
-            )
 
-    def _choose(self, run: Run) -> Choice:
-        table, coordinates, tree, counts = self._partition(run)
-        keeps_classes = self.keep_classes and run.n >= len(table.labels.classes)
-        rare = self._likely_missed(Strata.of(tree, counts), run.n) & keeps_classes
-        while True:
-            strata = Strata.of(tree, counts, rare)
-            if len(strata.counts) > run.n:
-                strata = Strata.of(tree, counts, np.ones_like(rare))
-            picks = allocate(strata.counts, run.n, self.min_rows, self.min_share)
-            with run.stages.run("stratify"):
-                pool, groups = _pool(table, strata, picks, run.rng)
-            rows = self._sample(replace(run, table=pool), coordinates, groups)
-            missed = np.bincount(pool.on_host(pool.labels.values, rows), minlength=len(rare)) == 0
-            if not (keeps_classes and missed.any()):
-                break
-            rare |= missed
+def purest_tree(rows: Rows, sample: Table, trees: list[Tree], rng: np.random.Generator) -> tuple[Tree, np.ndarray]:
+    """Find the tree of least total impurity, sum_l N_l G_l, on at most 5 million rows.
 
-        return Choice(
-            rows,
-            np.repeat(strata.sizes / picks, picks),
-            notes=_notes(strata, picks, int(rare.sum())),
-            source=pool,
-            strata=groups.of_row,
-            main_features=tree.feature[~tree.is_leaf],
-        )
-
-    def _partition(self, run: Run) -> tuple[Table, Coordinates, Tree, np.ndarray]:
-        """Return the table with its levels in order, its coordinates, and Algorithm 1's result."""
-        table = sample = run.table
-        size = min(len(table), self.sample_size or math.isqrt(len(table)))
-        with run.stages.run("encode"):
-            if table.is_split:
-                wanted = max(self.n_trees * size, min(MOST_SCORED_ROWS, rows_in_budget(table)))
-                sample = thinned(table, wanted / len(table), run.rng)
-            levels = order_levels(sample)
-            coordinates = coordinates_of(sample, levels)
-            table = table.recoded(levels.codes) if table.is_split else table
-        with run.stages.run("grow trees", grower_name(table)):
-            trees = self._grow_candidates(replace(run, table=sample), min(size, len(sample)))
-        with run.stages.run("score trees"):
-            return table, coordinates, *purest_tree(table, sample, trees, run.rng)
-
-    def _grow_candidates(self, run: Run, size: int) -> list[Tree]:
-        """Return the trees of Algorithm 1 that have few enough leaves."""
-        deepest = int(self.max_depth or max(_SHALLOWEST_CAP, math.floor(math.log2(size))))
-        most_leaves = max(1, run.n // self.min_rows)
-        # Splitting never raises the total Gini, so of one tree's caps only the deepest can win.
-        caps = range(deepest if self.share_trees else min(_SHALLOWEST_CAP, deepest), deepest + 1)
-        trees = []
-        for cap in caps:
-            samples = [draw_rows(len(run.table), size, run.rng) for _ in range(self.n_trees)]
-            trees += grow_trees(run.table, [samples], Growth(max_depth=cap), run.rng)
-        small = [] if self.share_trees else [t for t in trees if t.n_leaves <= most_leaves]
-        return small or [tree.cut_to(most_leaves) for tree in trees]
-
-    def _likely_missed(self, strata: Strata, n: int) -> np.ndarray:
-        picks = allocate(strata.counts, n, self.min_rows, self.min_share)
-        expected = (picks / strata.sizes) @ strata.counts
-        # With few picks per class, isolating them all would leave nothing of the tree.
-        return expected < min(_FEWEST_EXPECTED_PICKS, n / (4 * len(expected)))
-
-    def _sample(self, run: Run, coordinates: Coordinates, groups: Groups) -> np.ndarray:
-        if self.sampling == "uniform":
-            with run.stages.run("sample", "NumPy"):
-                kernels = run.table.kernels
-                return draw_uniformly(kernels, groups.of_row, groups.sizes, groups.picks, run.rng)
-        with run.stages.run("twin") as report:
-            twinner = Twinner(run.table, coordinates, run.rng, report)
-            if self.sampling == "blocked":
-                return twinner.blocked(groups, self.block_size)
-            return twinner.exact(groups) if self.sampling == "exact" else twinner.trimmed(groups)
+    Also returns the target's sums over all rows at each of its nodes.
+    """
+    assert rows.target is not None
+    kernels, scored = sample.kernels, None
+    if len(sample) > MOST_SCORED_ROWS:
+        draws = row_uniforms(kernels, len(sample), rng)
+        scored = kernels.xp.flatnonzero(draws < MOST_SCORED_ROWS / len(sample))[:MOST_SCORED_ROWS]
+    forest = forest_of(trees)
+    sums = node_sums(forest, sample, scored)
+    best = np.add.reduceat(rows.target.total_impurity(sums), forest.roots).argmin()
+    sums = sums[forest.roots[best] :][: len(trees[best].left)]
+    if rows.target.sizes(sums).sum() < len(rows):
+        sums = np.asarray(sum(rows.map(partial(node_sums, forest_of([trees[best]])))))
+    return trees[best], sums
 
 
-def _pool(
-    table: Table, strata: Strata, picks: np.ndarray, rng: np.random.Generator
-) -> tuple[Table, Groups]:
-    """Return rows in memory to choose from: all, or a random part of each stratum if split."""
-    if not table.is_split:
-        return table, Groups(strata.of_rows(table), strata.sizes, picks)
-    per_pick = np.clip(2 * rows_in_budget(table) / picks.sum(), _FEWEST_PER_PICK, POOL_PER_PICK)
-    rates = ((per_pick * picks + SPARE_ROWS) / strata.sizes).astype(np.float32)
-    pool = thinned(table, lambda part: part.kernels.xp.asarray(rates)[strata.of_rows(part)], rng)
-    of_row = strata.of_rows(pool)
-    return pool, Groups(of_row, pool.kernels.to_host(pool.kernels.xp.bincount(of_row)), picks)
+def allocate(
+    sizes: np.ndarray, total_impurity: np.ndarray, n: int, min_rows: Any, min_share: float, reserved: Any = 0
+) -> np.ndarray:
+    """Return the whole n_l that sum to n and minimise sum_l N_l G_l / n_l.
+
+    Without bounds, that is n_l in proportion to sqrt(N_l G_l). Each stratum gets one row, then
+    those `reserved`, then `min_share` of its proportional share, then `min_rows` (t_h). The later
+    bounds give way where they exceed n. Rows left when all impure strata are full go to the pure
+    ones by size. There must be no more strata than n.
+    """
+    proportional = np.ceil(min_share * n * (sizes / sizes.sum()) - 1e-9)
+    lower, upper = feasible_bounds(sizes, n, [np.ones_like(sizes), reserved, proportional, min_rows])
+    impure_full = np.where(total_impurity > 0, upper, lower)
+    if impure_full.sum() >= n:
+        return apportion(total_impurity, n, lower, impure_full)
+    return apportion(sizes.astype(np.float64) ** 2, n, impure_full, upper)
 
 
-def _notes(strata: Strata, picks: np.ndarray, n_rare: int) -> list[str]:
-    before = total_gini(strata.counts.sum(axis=0, keepdims=True))[0] / strata.sizes.sum()
-    within = total_gini(strata.counts).sum() / strata.sizes.sum()
+def _notes(strata: Strata, picks: np.ndarray) -> list[str]:
+    n_rows, name = strata.sizes.sum(), strata.target.impurity_name
+    overall = strata.target.total_impurity(strata.sums.sum(axis=0, keepdims=True))[0] / n_rows
     notes = [
         f"Strata: {len(picks):,}, from a tree of depth {strata.tree.depth[-1]}, giving "
         f"{picks.min():,} to {picks.max():,} rows each. "
-        f"Gini {before:.3f} overall, {within:.3f} within them."
+        f"{name} {overall:.3g} overall, {strata.total_impurity.sum() / n_rows:.3g} within them."
     ]
-    if n_rare:
-        notes.append(f"Rare classes kept in strata of their own: {n_rare}.")
-    return notes
+    return notes + [f"Rare classes kept in strata of their own: {len(strata.apart)}."] * bool(len(strata.apart))

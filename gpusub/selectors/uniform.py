@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from gpusub.data.containers import is_on_gpu
+from gpusub.data.draws import draw_other_rows
 from gpusub.data.features import first_numbers
-from gpusub.data.table import Table
-from gpusub.kernels import Kernels
+from gpusub.data.reading import read_rows
+from gpusub.data.table import Rows
 from gpusub.results.subdata import Choice
-from gpusub.sampling.draws import draw_rows
 from gpusub.selectors.base import Run, Selector
 from gpusub.stages import Progress
 
@@ -18,27 +19,24 @@ class Uniform(Selector):
 
     Parameters
     ----------
-    n : a row count, or a fraction of the rows.
-    random_state : a seed, a NumPy generator, or None for fresh randomness.
-    device : "auto", "cuda" or "cpu". Both devices choose the same rows.
+    n, random_state, device
+        As for `Selector`. Both devices choose the same rows.
+
+    Examples
+    --------
+    >>> import gpusub
+    >>> gpusub.Uniform(0.5, random_state=0).select([[0.5], [1.5], [2.5], [3.5]]).weights
+    array([2., 2.])
     """
 
-    def __init__(self, n: int | float, *, random_state: Any = None, device: str = "auto") -> None:
-        self.n = n
-        self.random_state = random_state
-        self.device = device
+    on_gpu = on_dask = grows_selections = True
 
-    def scales_out(self) -> bool:
-        return True
-
-    def _read(self, X: Any, y: Any, kernels: Kernels, progress: Progress | None) -> Table:
-        """Encode only the two columns that the plot shows, since the draw needs none."""
-        return super()._read(first_numbers(X, 2), y, kernels, progress)
-
-    def _choose(self, run: Run) -> Choice:
-        table, weights = run.table, np.full(run.n, len(run.table) / run.n)
+    def choose(self, run: Run) -> Choice:
         with run.stages.run("sample", "NumPy"):
-            rows = draw_rows(len(table), run.n, run.rng)
-            if table.is_split:
-                return Choice(np.arange(run.n), weights, source=table.subset(rows))
-        return Choice(rows, weights)
+            new = draw_other_rows(len(run.rows), run.n - len(run.included), run.included, run.rng)
+        return Choice(np.concatenate([run.included, new]), np.full(run.n, len(run.rows) / run.n))
+
+    def _read(self, X: Any, y: Any, progress: Progress | None) -> tuple[Rows, None]:
+        """The draw needs no column, so only two are read for the plot, and they stay where they are."""
+        device = self.device if is_on_gpu(X) else "cpu"
+        return read_rows(first_numbers(X, 2), y, device, "auto", progress), None

@@ -1,78 +1,96 @@
-"""Partition a table by the best of some trees (Singh's Algorithm 1)."""
+"""The strata that a tree makes of the rows, and the rules that describe them."""
 
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 import numpy as np
 
+from gpusub.data.features import Features
 from gpusub.data.table import Table
+from gpusub.data.targets import Labels, Target
 from gpusub.kernels.interface import Array, Forest
-from gpusub.sampling.draws import row_uniforms
+from gpusub.printing import listed
 from gpusub.trees.tree import Tree, forest_of
-
-MOST_SCORED_ROWS = 5_000_000
 
 
 @dataclass(frozen=True)
 class Strata:
-    """A tree's leaves that hold rows, and then a stratum for each class that is set apart.
+    """A tree's leaves that hold rows, and then a stratum for each class that is set `apart`.
 
-    `numbers[node, class]` is the stratum of such a row, and `counts` is strata by classes.
+    `sums` has the target's sums for each stratum. `numbers[node, class]` is the stratum of such a
+    row, and has one column if no class is apart. `leaves` are the nodes of the first strata.
     """
 
+    target: Target
     tree: Tree
+    leaves: np.ndarray
+    apart: np.ndarray
     numbers: np.ndarray
-    counts: np.ndarray
+    sums: np.ndarray
 
     @classmethod
-    def of(cls, tree: Tree, node_counts: np.ndarray, apart: np.ndarray | bool = False) -> "Strata":
-        """Number the strata, from the classes' counts at each node and a mask of classes."""
-        nodes, classes = np.arange(len(node_counts))[:, None], np.arange(node_counts.shape[1])
-        groups = np.where(apart, len(nodes) + classes, nodes)
-        counts = np.vstack([np.where(apart, 0, node_counts), np.diag(node_counts.sum(0) * apart)])
-        used = counts.any(axis=1)
-        return cls(tree, (np.cumsum(used) - 1).astype(np.int32)[groups], counts[used])
+    def of(cls, target: Target, tree: Tree, node_sums: np.ndarray, apart: np.ndarray | None = None) -> "Strata":
+        apart = np.zeros(0, np.int64) if apart is None else apart
+        in_tree, of_classes = node_sums.copy(), np.diag(node_sums.sum(axis=0))[apart]
+        in_tree[:, apart] = 0
+        leaves = np.flatnonzero(target.sizes(in_tree))
+        numbers = np.zeros((len(node_sums), target.width if len(apart) else 1), np.int32)
+        numbers[leaves], numbers[:, apart] = np.arange(len(leaves))[:, None], len(leaves) + np.arange(len(apart))
+        return cls(target, tree, leaves, apart, numbers, np.vstack([in_tree[leaves], of_classes]))
 
     @property
     def sizes(self) -> np.ndarray:
-        return self.counts.sum(axis=1)
+        """N_l."""
+        return self.target.sizes(self.sums)
+
+    @property
+    def total_impurity(self) -> np.ndarray:
+        """N_l G_l, or N_l V_l."""
+        return self.target.total_impurity(self.sums)
 
     def of_rows(self, table: Table) -> Array:
         """Return each row's stratum, on the device."""
         cells = table.kernels.route(table.values, None, forest_of([self.tree])).ravel()
-        cells *= self.numbers.shape[1]
-        cells += table.labels.values
+        if len(self.apart):
+            cells *= self.numbers.shape[1]
+            cells += table.y
         return table.kernels.xp.asarray(self.numbers.ravel())[cells]
 
+    def as_frame(self, picks: np.ndarray, features: Features, codes: dict[int, np.ndarray]) -> Any:
+        """Tabulate the strata. `codes` gives the code of each level, by categorical column."""
+        import pandas as pd
 
-def total_gini(counts: np.ndarray) -> np.ndarray:
-    """Return N_l G_l for each row of class counts, where G_l = 1 - sum_k (N_lk / N_l)^2."""
-    sizes = counts.sum(axis=1, keepdims=True)
-    return (counts * ((sizes - counts) / np.maximum(sizes, 1))).sum(axis=1)
-
-
-def purest_tree(
-    table: Table, sample: Table, trees: list[Tree], rng: np.random.Generator
-) -> tuple[Tree, np.ndarray]:
-    """Find the tree of least total Gini on a sample of the table, which may be all of it.
-
-    Also returns the table's rows of each class that end at each of its nodes.
-    """
-    kernels, rows = sample.kernels, None
-    if len(sample) > MOST_SCORED_ROWS:
-        draws = row_uniforms(kernels, len(sample), rng)
-        rows = kernels.xp.flatnonzero(draws < MOST_SCORED_ROWS / len(sample))[:MOST_SCORED_ROWS]
-    forest = forest_of(trees)
-    counts = node_counts(forest, sample, rows)
-    best = np.add.reduceat(total_gini(counts), forest.roots).argmin()
-    counts = counts[forest.roots[best] :][: len(trees[best].left)]
-    if counts.sum() < len(table):
-        counts = np.asarray(sum(table.map(partial(node_counts, forest_of([trees[best]])))))
-    return trees[best], counts
+        names = self.target.classes[self.apart] if isinstance(self.target, Labels) else []
+        unless = f" and y not in {{{listed(names)}}}" if len(names) else ""
+        rules = [_rule(self.tree, leaf, features, codes) + unless for leaf in self.leaves]
+        means = dict(zip(self.target.mean_names(), self.target.means(np, self.sums).T, strict=True))
+        columns = {"rule": rules + [f"y = {str(name)!r}" for name in names], "size": self.sizes}
+        return pd.DataFrame(columns | means | {"impurity": self.total_impurity / self.sizes, "allocation": picks})
 
 
-def node_counts(forest: Forest, table: Table, rows: Array | None = None) -> np.ndarray:
-    labels = table.labels
-    return table.kernels.count_classes(
-        table.values, rows, labels.values, len(labels.classes), forest
-    )
+def node_sums(forest: Forest, table: Table, rows: Array | None = None) -> np.ndarray:
+    """Return the target's sums over the rows that end at each node."""
+    assert table.target is not None
+    sums = table.target.sum_by_node(table.kernels, table.values, table.y, forest, rows)
+    return table.kernels.to_host(sums)
+
+
+def _rule(tree: Tree, node: int, features: Features, codes: dict[int, np.ndarray]) -> str:
+    """Describe the way to a node. A missing value meets a condition that has no lower limit."""
+    limits: dict[int, list[float]] = {}
+    parents = np.flatnonzero(~tree.is_leaf)
+    while node:
+        # In breadth-first order, the k-th split has the children 2k + 1 and 2k + 2.
+        parent, went_left = parents[(node - 1) // 2], node % 2
+        own = limits.setdefault(int(tree.feature[parent]), [-np.inf, np.inf])
+        own[went_left] = (min if went_left else max)(own[went_left], tree.threshold[parent])
+        node = parent
+    conditions = []
+    for column, (low, high) in sorted(limits.items()):
+        name = features.names[column]
+        if column in codes:
+            inside = features.levels[column].filter((low < codes[column]) & (codes[column] <= high))
+            conditions.append(f"{name} in {{{listed(inside.to_pylist())}}}")
+        else:
+            conditions.append(f"{low:.10g} < " * int(low > -np.inf) + name + f" <= {high:.10g}" * int(high < np.inf))
+    return " and ".join(conditions) or "all rows"

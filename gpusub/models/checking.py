@@ -1,0 +1,101 @@
+"""Test a fit on designed rows against rows that were not designed, and correct it if it fails.
+
+A design chooses rows by their features alone, so its fit is right if the model is. If the model is
+wrong, those rows estimate something else than all rows would, and other rows' scores show it.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.special import chdtrc, ndtr
+
+from gpusub.models.base import Model, adopt, minimise
+from gpusub.models.columns import ColumnReader
+from gpusub.models.estimation import estimate
+from gpusub.models.objective import Objective, ObjectiveInPasses
+from gpusub.models.optimisers import Minimum, damped_newton, solve_positive, trust_region
+
+LEVEL = 0.01
+_MOST_CORRECTIONS = 6
+# A Newton step that gains less moves no parameter by a fifth of its standard error.
+_CLOSE_ENOUGH = 0.02
+
+
+@dataclass(frozen=True)
+class FitCheck:
+    """How a model fared on `n_rows` rows that were not chosen by design.
+
+    `p_value` is NaN where there were too few rows to test. `remedy` says what was done about a
+    failure: "all rows" for a correction over all of them, "pilot" for a fit on the pilot alone.
+    """
+
+    p_value: float
+    n_rows: int
+    remedy: str | None = None
+    passes: int = 0
+
+    @property
+    def has_failed(self) -> bool:
+        return self.p_value < LEVEL
+
+    def describe(self, name: str) -> str:
+        if np.isnan(self.p_value):
+            return f"There were too few rows to test whether the {name} fits."
+        test = f"{self.n_rows:,} rows that were not chosen by design (p = {self.p_value:.2g})"
+        if not self.has_failed:
+            return f"The {name} fits {test}."
+        if self.remedy == "pilot":
+            return f"The {name} does not fit {test}, so the model was fitted on those rows alone."
+        return (
+            f"The {name} does not fit {test}, so the model was corrected by {self.passes} Newton "
+            "passes over all rows. A fit on the chosen rows alone would be biased."
+        )
+
+
+def p_value_of_fit(model: Model, designed: Objective, minimum: Minimum, others: ColumnReader) -> float:
+    """Test that other rows would give the same parameters, as Hausman's test does.
+
+    Let their information be H and their score U at the designed rows' estimate, whose covariance
+    is V. Their own estimate lies H^-1 U away, with the covariance H^-1 + V if the model is right.
+    That difference is tested as a whole and parameter by parameter, at half the level each.
+    """
+    point, layout = minimum.point, designed.layout
+    if min(len(designed.weights), len(others.rows)) < 2 * layout.size:
+        return np.nan
+    designed.family.check(others.table.y)
+    rest = Objective.of(designed.family, layout, others, None, 0.0)
+    at_estimate = rest.at(point.parameters, "complete")
+    is_expected = model.has_one_optimum and rest.family.is_canonical
+    information = at_estimate.hessian if is_expected else rest.information(point.parameters)
+    if not np.isfinite(at_estimate.loss):
+        return 0.0
+    dispersion = np.nanmax([model.estimate_.pearson, model.estimate_.dispersion])
+    unit, identity = designed.penalty.unit, np.eye(layout.size)
+    inverse = solve_positive(information + np.diag(1e-6 * dispersion / unit**2), identity)
+    difference = inverse @ at_estimate.gradient
+    covariance = dispersion * (inverse + solve_positive(point.hessian, identity))
+    variances, axes = eigh(covariance / unit / unit[:, None])
+    statistic = (axes.T @ (difference / unit)) ** 2 @ (1 / np.maximum(variances, 1e-24))
+    to_public = layout.to_public[layout.to_public.any(axis=1)]
+    spreads = np.maximum(((to_public @ covariance) * to_public).sum(axis=1), 1e-300)
+    largest = np.sqrt(((to_public @ difference) ** 2 / spreads).max())
+    return float(min(1, 2 * chdtrc(layout.size, statistic), 4 * len(spreads) * ndtr(-largest)))
+
+
+def correct(model: Model, sample: ColumnReader, everything: ColumnReader) -> int:
+    """Move the model to the fit on all rows, from its fit on a uniform sample. Returns the passes."""
+    start = None if model.has_one_optimum else model.specification_.parameters
+    near, minimum = minimise(model, sample, None, start)
+    objective = ObjectiveInPasses(near.family, near.layout, near.penalty, everything, None)
+    tolerance = _CLOSE_ENOUGH * model.estimate_.dispersion
+    if model.has_one_optimum:
+        minimum = damped_newton(objective, minimum.point.parameters, _MOST_CORRECTIONS, tolerance / 1e4)
+    else:
+        minimum = trust_region(objective, minimum.point.parameters, 4 * _MOST_CORRECTIONS, tolerance)
+    point = minimum.point
+    is_close = point.gradient @ solve_positive(point.hessian, point.gradient) / 2 < tolerance
+    errors = "sandwich" if model.errors == "auto" else model.errors
+    found = estimate(objective, minimum, errors, False, None, model.has_one_optimum)
+    adopt(model, replace(found, converged=bool(is_close) and found.separation is None))
+    return minimum.n_steps + 1

@@ -1,0 +1,138 @@
+"""Estimate a model from chosen rows, in the way that their method allows."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from gpusub.data.draws import draw_rows, union_of
+from gpusub.data.reading import read_rows
+from gpusub.data.table import Rows, Table
+from gpusub.errors import InputError
+from gpusub.kernels import kernels_for
+from gpusub.kernels.blas import serial_blas
+from gpusub.models.base import Model, adopt, copy_of, fit_rows, minimise, prepare, terms_of, warn_of_faults
+from gpusub.models.checking import FitCheck, correct, p_value_of_fit
+from gpusub.models.columns import ColumnReader
+from gpusub.models.estimation import estimate
+
+_FEWEST_CHECK_ROWS, _MOST_CHECK_ROWS = 20_000, 200_000
+
+
+class Inference(Protocol):
+    def fit(self, subdata: Any, model: Model, X: Any, y: Any) -> Model: ...
+
+
+@dataclass(frozen=True)
+class Refused:
+    """The weights are no inverse probabilities."""
+
+    reason: str
+
+    def fit(self, subdata: Any, model: Model, X: Any, y: Any) -> Model:
+        raise InputError(f"{self.reason}, so a fit on them has no valid standard errors.")
+
+
+@dataclass(frozen=True)
+class Weighted:
+    """A probability sample. `strata` numbers the stratum of each chosen row, in ascending order."""
+
+    strata: np.ndarray | None = None
+
+    def fit(self, subdata: Any, model: Model, X: Any, y: Any) -> Model:
+        model = copy_of(model).set_params(weight_type="sampling")
+        with kernels_for(model.device).working(), serial_blas():
+            chosen = _chosen_rows(subdata, model, X, y)
+            weights = chosen.kernels.to_device(subdata.weights)
+            fit_rows(model, prepare(model, chosen, weights), weights, strata=self.strata)
+        return warn_of_faults(model)
+
+
+@dataclass(frozen=True)
+class Designed:
+    """Rows chosen by their features, of which those at the positions `pilot` were drawn uniformly."""
+
+    pilot: np.ndarray
+
+    def fit(self, subdata: Any, model: Model, X: Any, y: Any) -> Model:
+        model, rng = copy_of(model), np.random.default_rng(0)
+        with kernels_for(model.device).working(), serial_blas():
+            if "labels" in subdata.details:
+                reader = prepare(model, _chosen_rows(subdata, model, X, y))
+                check = fit_against_pilot(model, reader, np.isin(subdata.indices, self.pilot))
+            else:
+                rows = read_rows(X, _needed(y), model.device, model.task, None, terms_of(model, X))
+                if len(rows) != subdata.n_rows:
+                    raise InputError(f"The rows were chosen from {subdata.n_rows:,}, but X has {len(rows):,}.")
+                everything = prepare(model, rows)
+                some = draw_rows(len(rows), check_size(rows, len(subdata)), rng)
+                table, _ = rows.including(union_of(np, subdata.indices, some))
+                chosen, sample = table.rows_at(subdata.indices), table.rows_at(some)
+                check = fit_against_sample(model, everything, table, chosen, sample)
+        notes = [*model.estimate_.notes, check.describe(type(model).__name__)]
+        model.estimate_ = replace(model.estimate_, notes=notes)
+        return warn_of_faults(model)
+
+
+def check_size(rows: Rows, n: int) -> int:
+    """A designed row can be worth ten uniform ones, so a test needs about 10 n of those."""
+    return int(min(len(rows), np.clip(10 * n, _FEWEST_CHECK_ROWS, _MOST_CHECK_ROWS)))
+
+
+def fit_against_sample(
+    model: Model,
+    everything: ColumnReader,
+    table: Table,
+    chosen: np.ndarray,
+    sample: np.ndarray,
+    start: np.ndarray | None = None,
+) -> FitCheck:
+    """Fit on the chosen rows of a table, test on its uniform sample, and correct on `everything`."""
+    others = sample[~np.isin(sample, chosen)]
+    designed, rest = (everything.on(table.take(rows)) for rows in (chosen, others))
+    check = FitCheck(_fit_and_test(model, designed, rest, start), len(others))
+    if not check.has_failed:
+        return check
+    passes = correct(model, everything.on(table.take(union_of(np, chosen, sample))), everything)
+    return replace(check, remedy="all rows", passes=passes)
+
+
+def fit_against_pilot(
+    model: Model, reader: ColumnReader, is_pilot: np.ndarray, start: np.ndarray | None = None
+) -> FitCheck:
+    """Where only the chosen rows have labels, their pilot is the test and the only remedy."""
+    designed, pilot = (reader.on(reader.table.take(np.flatnonzero(own))) for own in (~is_pilot, is_pilot))
+    p_value = _fit_and_test(model, designed, pilot, start, can_correct=False) if len(designed.rows) else np.nan
+    check = FitCheck(p_value, len(pilot.rows))
+    _fit_robustly(model, pilot if check.has_failed else reader, start)
+    return replace(check, remedy="pilot" if check.has_failed else None)
+
+
+def _fit_and_test(
+    model: Model, designed: ColumnReader, others: ColumnReader, start: np.ndarray | None, can_correct: bool = True
+) -> float:
+    objective, minimum = _fit_robustly(model, designed, start)
+    if model.estimate_.separation is not None and len(others.rows):
+        # There is no estimate to test. Only more rows can give one.
+        return 0.0 if can_correct else np.nan
+    return p_value_of_fit(model, objective, minimum, others)
+
+
+def _fit_robustly(model: Model, reader: ColumnReader, start: np.ndarray | None) -> tuple[Any, Any]:
+    """A test can miss a wrong variance, so the errors are the sandwich unless the user chose."""
+    objective, minimum = minimise(model, reader, None, start)
+    errors = "sandwich" if model.errors == "auto" else model.errors
+    adopt(model, estimate(objective, minimum, errors, False, None, model.has_one_optimum))
+    return objective, minimum
+
+
+def _chosen_rows(subdata: Any, model: Model, X: Any, y: Any) -> Rows:
+    """The formula's terms are fixed on all rows, so that they mean what they would in a full fit."""
+    labels = subdata.details["labels"] if "labels" in subdata.details else subdata.take(_needed(y))
+    return read_rows(subdata.take(X), labels, model.device, model.task, None, terms_of(model, X))
+
+
+def _needed(y: Any) -> Any:
+    if y is None or callable(y):
+        raise InputError("A fit needs the target. Pass all of it as y.")
+    return y

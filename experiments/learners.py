@@ -1,6 +1,5 @@
 """The learners that subdata is judged by."""
 
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,10 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+
+from gpusub.kernels import kernels_for
+from gpusub.kernels.rapids import can_use
+from gpusub.trees.growers import cuml_forest, tried_features
 
 _LARGEST = 1e30  # so that the sum of a column is finite in float32
 
@@ -27,16 +30,13 @@ class PaperForest(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> "PaperForest":
         self.classes_, codes = np.unique(y, return_inverse=True)
-        p = X.shape[1]
-        tried = p if p < 5 else p // 3
+        tried = tried_features(X.shape[1])
         options = {"n_estimators": self.n_trees, "random_state": self.random_state}
-        if self.device == "cuda" and find_spec("cuml"):
-            from cuml import ensemble
-
-            # cuML refuses NaN, and rounds its share of the features down.
-            self.filler_ = SimpleImputer(keep_empty_features=True).fit(X).transform
-            share = min(1.0, (tried + 0.5) / p)
-            self.forest_ = ensemble.RandomForestClassifier(max_features=share, **options)
+        if can_use("cuml", kernels_for(self.device)):
+            self.filler_ = (
+                SimpleImputer(keep_empty_features=True).fit(X).transform
+            )  # cuML refuses NaN
+            self.forest_ = cuml_forest(len(self.classes_), X.shape[1], len(X), tried, **options)
         else:
             self.filler_ = np.asarray
             self.forest_ = RandomForestClassifier(max_features=tried, n_jobs=-1, **options)

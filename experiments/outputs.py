@@ -1,7 +1,6 @@
 """Write a run's files, each whole or not at all, and read its cells."""
 
 import json
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from io import BytesIO
@@ -9,6 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
+
+from gpusub.io.writing import replacing
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,5 @@ def read_cells(paths: Iterable[Path]) -> pd.DataFrame:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    draft = path.with_suffix(f".{os.getpid()}.draft")
-    draft.write_bytes(content)
-    draft.replace(path)
+    with replacing(path) as draft:
+        draft.write_bytes(content)

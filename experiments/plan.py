@@ -15,6 +15,7 @@ from experiments.presets import Preset, presets_of
 from experiments.provenance import code_hash, versions
 from experiments.schema import Config
 from gpusub import InputError
+from gpusub.parameters import size_from_text
 
 _TOY_SIZES = 60, 300
 
@@ -140,12 +141,4 @@ def _sizes(config: Config, selector: Preset, data: Preset) -> list[tuple[Any, st
 
 
 def parsed_sizes(given: Any) -> list[int | float]:
-    return [_parsed(size) for size in (given if isinstance(given, list) else [given])]
-
-
-def _parsed(size: Any) -> int | float:
-    if isinstance(size, str) and size.endswith("%") and size[:-1].replace(".", "", 1).isdecimal():
-        size = float(size[:-1]) / 100
-    if (type(size) is int and size > 0) or (type(size) is float and 0 < size <= 1):
-        return size
-    raise InputError(f"n must be counts (1000), fractions (0.01) or shares (1%), not {size!r}.")
+    return [size_from_text(size) for size in (given if isinstance(given, list) else [given])]

@@ -10,6 +10,7 @@ from omegaconf import MISSING
 import gpusub
 from experiments.launchers import register_launchers
 from experiments.sources import Simulated, Stored
+from gpusub.registry import SELECTORS, class_named
 
 _MODELS = ("MultinomialLogit", "MixtureOfExperts")
 SET_BY_THE_RUNNER = ("random_state", "device", "model", "estimator")
@@ -47,8 +48,7 @@ class Config:
 
 def selector_classes() -> dict[str, type]:
     """Return the selectors whose options are checked, and that conf/ names as /options/NAME."""
-    public = {name: getattr(gpusub, name) for name in gpusub.__all__}
-    return {k: v for k, v in public.items() if hasattr(v, "select") and not inspect.isabstract(v)}
+    return {own.__name__: own for own in (class_named(name, SELECTORS) for name in SELECTORS)}
 
 
 def register() -> None:

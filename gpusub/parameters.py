@@ -53,7 +53,10 @@ def row_count(n: Any, n_rows: int, name: str = "n") -> int:
 
 def size_from_text(text: Any) -> int | float:
     """Read a count (5000), a fraction (0.01) or a share (1%), given as a number or as text."""
-    for parse in (int, lambda word: float(word.removesuffix("%")) / (100 if word.endswith("%") else 1)):
+    for parse in (
+        int,
+        lambda word: float(word.removesuffix("%")) / (100 if word.endswith("%") else 1),
+    ):
         with suppress(ValueError):
             if (size := parse(str(text))) > 0 and (isinstance(size, int) or size <= 1):
                 return size

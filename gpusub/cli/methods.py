@@ -2,25 +2,17 @@
 
 import inspect
 import json
+import re
+import sys
 from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
 
-import gpusub
 from gpusub.errors import InputError
 from gpusub.printing import did_you_mean
+from gpusub.registry import MODELS, SELECTORS, class_named
 
-SELECTORS = {
-    "ped": "PED",
-    "guided": "Guided",
-    "group-exchange": "GroupExchange",
-    "iboss": "IBOSS",
-    "osmac": "OSMAC",
-    "twinning": "Twinning",
-    "uniform": "Uniform",
-}
-MODELS = {"linear": "LinearModel", "logit": "MultinomialLogit", "mixture": "MixtureOfExperts"}
 _SET_BY_THE_COMMAND = ("n", "random_state", "device", "estimator")
 
 
@@ -35,8 +27,15 @@ def methods(name: Annotated[str | None, typer.Argument(help="One method.")] = No
 
 
 def build_selector(method: str, size: str, seed: int, device: str, words: list[str]) -> Any:
-    selector = _class_of("--method", method, SELECTORS)(
-        n=_size(size), random_state=seed, device=device
+    from gpusub.parameters import size_from_text
+
+    selector = _class_of("--method", method, SELECTORS)(n=size_from_text(size))
+    selector.set_params(
+        **{
+            k: v
+            for k, v in {"random_state": seed, "device": device}.items()
+            if k in selector.get_params()
+        }
     )
     given = _pairs(words)
     if "--model" in given and hasattr(selector, "model"):
@@ -58,15 +57,22 @@ def build_selector(method: str, size: str, seed: int, device: str, words: list[s
 def _describe(title: str, estimator: Any, in_full: bool) -> None:
     text = inspect.getdoc(estimator) or ""
     flags = [f"{_flag(key)} {json.dumps(value)}" for key, value in _options(estimator).items()]
-    print(f"{title}: {text if in_full else text.splitlines()[0]}")
+    shown = (
+        re.split(r"\n+(?:Attributes|References|Examples)\n-+", text)[0]
+        if in_full
+        else text.partition("\n")[0]
+    )
+    print(f"{title}: {shown}")
     print(f"  Options, with their defaults: {', '.join(flags) or 'none'}\n")
 
 
-def _class_of(option: str, name: str, classes: dict[str, str]) -> Any:
-    key = name.lower().replace("_", "-")
-    if key not in classes:
-        raise InputError(f"{option} must be one of {', '.join(classes)}, not {name!r}.")
-    return getattr(gpusub, classes[key])
+def _class_of(option: str, name: str, known: dict[str, str]) -> Any:
+    if "." in name and "" not in sys.path:
+        sys.path.append("")  # the user's own file, as `python -m` would find it
+    try:
+        return class_named(name, known)
+    except InputError as error:
+        raise InputError(f"{option} {error}") from None
 
 
 def _options(estimator: Any) -> dict[str, Any]:
@@ -76,16 +82,6 @@ def _options(estimator: Any) -> dict[str, Any]:
 
 def _flag(key: str) -> str:
     return "--" + key.removeprefix("model__").replace("_", "-")
-
-
-def _size(text: str) -> int | float:
-    with suppress(ValueError):
-        return int(text)
-    with suppress(ValueError):
-        fraction = float(text[:-1]) / 100 if text.endswith("%") else float(text)
-        if 0 < fraction <= 1:
-            return fraction
-    raise InputError(f"-n must be a count (5000), a share (1%) or a fraction (0.01), not {text!r}.")
 
 
 def _pairs(words: list[str]) -> dict[str, Any]:

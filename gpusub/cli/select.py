@@ -9,10 +9,11 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from gpusub.cli.methods import SELECTORS, build_selector
+from gpusub.cli.methods import build_selector
 from gpusub.cli.stopping import interruptibly
 from gpusub.errors import InputError
 from gpusub.printing import printable
+from gpusub.registry import SELECTORS
 from gpusub.stages import Progress
 
 Columns = list[str] | None
@@ -56,12 +57,12 @@ def select(
     """
     from gpusub.cli.scaling_out import is_large, open_if_parquet, scheduling
     from gpusub.io.columns import ColumnKeys
-    from gpusub.io.formats import output_format, read_file
+    from gpusub.io.formats import output_format
     from gpusub.io.options import TextOptions
     from gpusub.io.writing import check_output, replacing
 
     selector = build_selector(method, size, seed, device, context.args)
-    if target is None and selector.needs_target():
+    if target is None and selector.needs_target:
         raise InputError(f"--method {method} needs labels. Name their column with --target.")
     text = TextOptions(
         separator,
@@ -82,21 +83,15 @@ def select(
     stream = True if scheduler else stream
     parquet = interruptibly(lambda: open_if_parquet(source, stream))
     if stream is None:
-        stream = is_large(parquet) and selector.scales_out()
+        stream = is_large(parquet) and selector.on_dask
 
     logging.getLogger("gpusub").setLevel(logging.ERROR if quiet else logging.NOTSET)
 
     def read_and_select() -> tuple[Any, Any, Any]:
         progress("read", 0)
-        if parquet:
-            file = _from_parquet(source, parquet, keys, stream)
-        else:
-            file = read_file(
-                source, target, drop=keys.drop, categorical=keys.categorical, text=text
-            )
+        file = _opened(source, parquet, keys, text, stream, device if selector.on_gpu else "cpu")
         _check_new_names(file.column_names, index_column, weight_column)
-        features = file.features if stream else _held(file.features, device)
-        subdata = selector.select(features, file.target, progress=progress)
+        subdata = selector.select(file.features, file.target, progress=progress)
         progress("write", 0)
         rows = file.rows(subdata.indices, as_text=written.is_text)
         return file, subdata, _with_extras(rows, subdata, index_column, weight_column)
@@ -112,17 +107,22 @@ def select(
         print(*file.notes, subdata.summary(), f"\nWrote {printable(output)}", sep="\n")
 
 
-def _from_parquet(path: Path, source: Any, keys: Any, stream: bool | None) -> Any:
+def _opened(path: Path, parquet: Any, keys: Any, text: Any, stream: bool, device: str) -> Any:
+    """Parquet stays in its files if it is streamed, or if cuDF will read it into the GPU."""
     from gpusub.io.columns import TableFile
-    from gpusub.io.formats import naming_errors
+    from gpusub.io.formats import naming_errors, read_file
+    from gpusub.kernels import kernels_for
+    from gpusub.kernels.rapids import can_use
 
+    if parquet is None:
+        return read_file(path, keys.target, drop=keys.drop, categorical=keys.categorical, text=text)
     with naming_errors(path):
-        roles = keys.roles(source.schema, source.n_rows)  # a wrong name fails before any reading
-        if not stream:
-            return TableFile.of_typed(source.read(), keys)
+        roles = keys.roles(parquet.schema, parquet.n_rows)  # a wrong name fails before any reading
+        if not (stream or can_use("cudf", kernels_for(device))):
+            return TableFile.of_typed(parquet.read(), keys)
     from gpusub.io.streaming import StreamedFile
 
-    return StreamedFile(source, roles)
+    return StreamedFile(parquet, roles, device, is_whole=not stream)
 
 
 @contextmanager
@@ -132,14 +132,6 @@ def _advising_to_stream(is_parquet: bool) -> Iterator[None]:
     except MemoryError as error:
         first = "Pass" if is_parquet else "Save the input as Parquet, and pass"
         raise MemoryError(f"{first} --stream to read it in passes. {error}".strip()) from None
-
-
-def _held(features: Any, device: str) -> Any:
-    from gpusub.data.cudf_frames import cudf_is_installed, load_into_cudf
-    from gpusub.kernels import kernels_for
-
-    in_cudf = kernels_for(device).device == "cuda" and cudf_is_installed()
-    return load_into_cudf(features) if in_cudf else features
 
 
 def _check_new_names(taken: list[str], *new: str | None) -> None:

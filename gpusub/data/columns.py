@@ -47,6 +47,14 @@ class DeviceFrame(ABC):
     @abstractmethod
     def columns(self) -> Iterator[Column]: ...
 
+    @abstractmethod
+    def to_arrow(self) -> pa.Table:
+        """Copy the columns to the host, as they are."""
+
+    def narrowed(self, count: int) -> "DeviceFrame":
+        """Keep only the first columns, if that saves reading the others."""
+        return self
+
     def __len__(self) -> int:
         return self.shape[0]
 

@@ -28,7 +28,11 @@ def is_partitioned(data: object) -> bool:
 
 
 def is_on_gpu(data: object) -> bool:
-    return is_a(data, "cupy", "ndarray") or is_a(data, "cudf", "DataFrame") or is_a(data, "gpusub.data.columns", "DeviceFrame")
+    return (
+        is_a(data, "cupy", "ndarray")
+        or is_a(data, "cudf", "DataFrame")
+        or is_a(data, "gpusub.data.columns", "DeviceFrame")
+    )
 
 
 def on_host(data: Any) -> Any:

@@ -21,7 +21,9 @@ def coordinates_of(table: Table, levels: LevelOrder) -> Coordinates:
     lookup: list[np.ndarray] = []
 
     def add_numbers(column: int) -> None:
-        entries.append((column, NUMBER, table.scaling.center[column], 1 / table.scaling.scale[column]))
+        entries.append(
+            (column, NUMBER, table.scaling.center[column], 1 / table.scaling.scale[column])
+        )
         if table.scaling.has_missing[column]:
             entries.append((column, IS_MISSING, 0, 1))
 

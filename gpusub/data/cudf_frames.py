@@ -26,6 +26,9 @@ class CudfFrame(DeviceFrame):
         kinds = [self.frame[name].dtype for name in self.frame.columns]
         return any(getattr(kind, "kind", "O") in "mM" or kind == np.float64 for kind in kinds)
 
+    def to_arrow(self) -> pa.Table:
+        return self.frame.to_arrow()
+
     def columns(self) -> Iterator[Column]:
         return (encode_cudf_column(str(name), self.frame[name]) for name in self.frame.columns)
 

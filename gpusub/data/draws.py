@@ -41,7 +41,9 @@ def draw_rows(n_rows: int, count: int, rng: np.random.Generator) -> np.ndarray:
     return np.sort(rng.choice(n_rows, count, replace=False))
 
 
-def draw_other_rows(n_rows: int, count: int, taken: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def draw_other_rows(
+    n_rows: int, count: int, taken: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
     """Draw uniformly from the rows that are not among the ascending rows `taken`."""
     ranks = draw_rows(n_rows - len(taken), count, rng)
     return ranks + np.searchsorted(taken - np.arange(len(taken)), ranks, side="right")

@@ -66,6 +66,8 @@ def read_features(X: Any, kernels: Kernels) -> tuple[Features, Array]:
 
 def first_numbers(X: Any, count: int) -> Any:
     """Narrow a pandas, Polars or Arrow frame to its first numeric columns, if it has enough."""
+    if isinstance(X, DeviceFrame):
+        return X.narrowed(count)
     if is_a(X, "pandas", "DataFrame"):
         columns = [i for i, kind in enumerate(X.dtypes) if kind.kind in "iuf"][:count]
         return X.iloc[:, columns] if len(columns) == count else X

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gpusub.data.columns import DeviceFrame
 from gpusub.data.containers import is_a, is_partitioned, on_host
 from gpusub.data.draws import spread_rows
 from gpusub.data.features import as_array, is_frame
@@ -87,7 +88,7 @@ def _as_pandas(X: Any) -> Any:
     """Give text and categories one type, and numbers one that does not overflow in a product."""
     import pandas as pd
 
-    X = on_host(X)
+    X = X.to_arrow() if isinstance(X, DeviceFrame) else on_host(X)
     if not is_frame(X):
         X = pd.DataFrame(as_array(X)).add_prefix("x")
     frame = X if is_a(X, "pandas", "DataFrame") else pa.table(X).to_pandas()

@@ -6,15 +6,20 @@ from typing import Any
 from gpusub.data.columns import DeviceFrame
 from gpusub.data.containers import is_a, is_partitioned
 from gpusub.data.formulas import Terms
-from gpusub.data.target_reading import check_same_index
 from gpusub.data.table import Rows, Table
+from gpusub.data.target_reading import check_same_index
 from gpusub.data.targets import Task
 from gpusub.kernels import Kernels, kernels_for
 from gpusub.stages import Progress
 
 
 def read_rows(
-    X: Any, y: Any, device: str, task: Task, progress: Progress | None = None, terms: Terms | None = None
+    X: Any,
+    y: Any,
+    device: str,
+    task: Task,
+    progress: Progress | None = None,
+    terms: Terms | None = None,
 ) -> Rows:
     """With `terms`, the columns are those that a formula makes of X."""
     if terms is not None:

@@ -19,7 +19,9 @@ MAX_CLASSES = 1_000
 # stay within the 2,097,151 bins that CuPy can count.
 _COUNTABLE = 1_000_000
 _SAMPLED_LABELS = 50_000
-_USE_REGRESSION = "If it is a measurement, treat it as numbers (task='regression', or a model for numbers)."
+_USE_REGRESSION = (
+    "If it is a measurement, treat it as numbers (task='regression', or a model for numbers)."
+)
 
 
 def read_target(y: Any, n_rows: int, task: Task, kernels: Kernels) -> tuple[Target, Array]:
@@ -47,9 +49,15 @@ def read_target(y: Any, n_rows: int, task: Task, kernels: Kernels) -> tuple[Targ
 def known_labels(y: Any) -> tuple[dict[int, Any], int]:
     """Return the labels that are not missing, by position, and the length of y."""
     try:
-        column = pa.chunked_array([pa.array(on_host(y), from_pandas=True)] if not isinstance(y, pa.ChunkedArray) else y.chunks)
+        column = pa.chunked_array(
+            [pa.array(on_host(y), from_pandas=True)]
+            if not isinstance(y, pa.ChunkedArray)
+            else y.chunks
+        )
     except (pa.ArrowException, TypeError) as error:
-        raise InputError(f"y must be one column of labels, with None or NaN where they are missing ({error}).") from None
+        raise InputError(
+            f"y must be one column of labels, with None or NaN where they are missing ({error})."
+        ) from None
     is_known = pc.invert(column.is_null(nan_is_null=True))
     positions = np.flatnonzero(is_known.to_numpy()).tolist()
     return dict(zip(positions, column.filter(is_known).to_pylist(), strict=True)), len(column)
@@ -63,7 +71,9 @@ def read_weights(weights: Any, n_rows: int, kernels: Kernels, name: str) -> Arra
         raise InputError(f"{name} must be one number for each of the {n_rows:,} rows.")
     array = on_device(array, kernels).astype(np.float64)
     if not (float(array.min()) >= 0 and 0 < float(array.sum()) < np.inf):
-        raise InputError(f"{name} must be finite and not negative, and not all weights may be zero.")
+        raise InputError(
+            f"{name} must be finite and not negative, and not all weights may be zero."
+        )
     return array
 
 

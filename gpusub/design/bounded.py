@@ -55,7 +55,9 @@ class BoundedProblem:
     def is_open(self, rows: np.ndarray) -> np.ndarray:
         return np.append(self.closed, -1)[np.searchsorted(self.closed, rows)] != rows
 
-    def scan(self, score_matrix: np.ndarray, count: int, rows: np.ndarray, weights: np.ndarray) -> Scan:
+    def scan(
+        self, score_matrix: np.ndarray, count: int, rows: np.ndarray, weights: np.ndarray
+    ) -> Scan:
         """Score all rows, and find at least `count` open ones of the highest, with room for the total.
 
         With d_i the scores, the gap is the most that any feasible weights make of sum u_i d_i, less
@@ -73,9 +75,17 @@ class BoundedProblem:
             if count == len(scores) or self.room_in(best[is_open]) >= self.total:
                 break
             count *= 2
-        best, best_scores, own = best[is_open], found[count : 2 * count][is_open], found[2 * count :]
-        most, threshold = fill_in_order(kernels_for("cpu"), best_scores, self.upper_at(best), self.total)
-        return Scan(scores, own, best, best_scores, max(0.0, most - float(own @ weights)), threshold)
+        best, best_scores, own = (
+            best[is_open],
+            found[count : 2 * count][is_open],
+            found[2 * count :],
+        )
+        most, threshold = fill_in_order(
+            kernels_for("cpu"), best_scores, self.upper_at(best), self.total
+        )
+        return Scan(
+            scores, own, best, best_scores, max(0.0, most - float(own @ weights)), threshold
+        )
 
     def random_start(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return random rows and weights that estimate every parameter, and their matrix M."""
@@ -88,7 +98,9 @@ class BoundedProblem:
                 break
             count *= 2
         for _ in range(len(self.prior) + 1):
-            weights = np.ones(len(rows)) * self.upper_at(rows) * min(1.0, self.total / self.room_in(rows))
+            weights = (
+                np.ones(len(rows)) * self.upper_at(rows) * min(1.0, self.total / self.room_in(rows))
+            )
             matrix = self.prior + self.information.of_rows(rows).total(weights)
             if np.isfinite(self.criterion.at(matrix).objective):
                 return rows, weights, matrix

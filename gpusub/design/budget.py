@@ -11,7 +11,9 @@ import numpy as np
 from gpusub.kernels import Array, Kernels
 
 
-def fill_in_order(kernels: Kernels, scores: Array, upper: Array, total: float) -> tuple[float, float]:
+def fill_in_order(
+    kernels: Kernels, scores: Array, upper: Array, total: float
+) -> tuple[float, float]:
     """Fill the highest scores first. Return the sum of weight times score, and the last score."""
     if isinstance(upper, float):
         count = min(len(scores), math.ceil(total / upper - 1e-12))

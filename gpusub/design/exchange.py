@@ -24,7 +24,11 @@ def solve_by_exchange(
     rng: np.random.Generator,
     report: Callable[[float], None] = lambda share: None,
 ) -> Solution:
-    information, kernels, xp = problem.information, problem.information.kernels, problem.information.kernels.xp
+    information, kernels, xp = (
+        problem.information,
+        problem.information.kernels,
+        problem.information.kernels.xp,
+    )
     # Step 1: start from a valid bounded design. `rows` are those with weight, X2 and X3 together.
     rows, weights, matrix = problem.random_start(rng)
     for _ in range(20 * len(rows) + 2000):

@@ -143,10 +143,14 @@ class Problem:
             if model.needs_pilot or model.__sklearn_is_fitted__():
                 check_is_fitted(model)
                 terms = model.specification_.layout.basis.columns.terms
-                reader = model.specification_.reader(read_rows(X, None, device, "auto", None, terms))
+                reader = model.specification_.reader(
+                    read_rows(X, None, device, "auto", None, terms)
+                )
             else:
                 model = clone(model)
-                reader = prepare(model, read_rows(X, None, device, "auto", None, terms_of(model, X)))
+                reader = prepare(
+                    model, read_rows(X, None, device, "auto", None, terms_of(model, X))
+                )
             self._criterion = criterion_for(model.specification_, reader, criterion, combinations)
             self._information = model.specification_.information(reader)
         self._prior = _internal_prior(model.specification_.layout, prior)
@@ -160,7 +164,9 @@ class Problem:
             It is infinite where M is singular.
         """
         with self._working():
-            return self._criterion.at(self._prior + self._total(self._per_row(weights, "weights"))).objective
+            return self._criterion.at(
+                self._prior + self._total(self._per_row(weights, "weights"))
+            ).objective
 
     def solve(
         self,
@@ -214,11 +220,20 @@ class Problem:
         with self._working():
             prior = self._prior + (self._total(least) if least.any() else 0)
             bounds = free if free.ndim else float(free)
-            problem = BoundedProblem(self._information, self._criterion, prior, bounds, closed, min(total, room))
+            problem = BoundedProblem(
+                self._information, self._criterion, prior, bounds, closed, min(total, room)
+            )
             solution = _METHODS[method](problem, tolerance, generator_from(random_state))
         weights[solution.rows] += solution.weights
         scan, passes = solution.scan, self._information.passes - before
-        return Design(weights, solution.objective, scan.gap, self._kernels.to_host(scan.scores), scan.threshold, passes)
+        return Design(
+            weights,
+            solution.objective,
+            scan.gap,
+            self._kernels.to_host(scan.scores),
+            scan.threshold,
+            passes,
+        )
 
     def best_rows(self, n: int | float, *, random_state: Any = 0) -> tuple[np.ndarray, float]:
         """Choose exactly n rows, given as a count or a fraction.
@@ -314,7 +329,9 @@ def efficiency(model: Model, X: Any, rows: Any, **options: Any) -> EfficiencyBou
     return Problem(model, X, **options).efficiency(rows)
 
 
-def criterion_for(model: Specification, reader: ColumnReader, name: Any, combinations: Any) -> Criterion:
+def criterion_for(
+    model: Specification, reader: ColumnReader, name: Any, combinations: Any
+) -> Criterion:
     """Express a criterion in the model's internal parameters."""
     power, to_public = power_of(name), model.layout.to_public
     if str(name).upper() == "I":

@@ -40,8 +40,14 @@ def solve_by_projected_gradient(
         report(np.log1p(1 / scan.gap) / np.log1p(1 / max(tolerance, 1e-16)))
 
         # Near misses stay, or the set would swing between two groups of rows.
-        stays = scan.own_scores >= np.quantile(scan.own_scores, max(0, 1 - 2 * wanted / (3 * len(rows))))
-        entering = [scan.best, _other_good_rows(problem, scan, weights, rng)] if passes > 1 else [scan.best]
+        stays = scan.own_scores >= np.quantile(
+            scan.own_scores, max(0, 1 - 2 * wanted / (3 * len(rows)))
+        )
+        entering = (
+            [scan.best, _other_good_rows(problem, scan, weights, rng)]
+            if passes > 1
+            else [scan.best]
+        )
         working = union_of(np, rows[stays | (weights > 0)], *entering)
         start = np.zeros(len(working))
         start[np.searchsorted(working, rows[weights > 0])] = weights[weights > 0]
@@ -74,7 +80,9 @@ def _descend(
     value = criterion.at(matrix)
     scores = held.scores(value.score_matrix)
     recent = deque([value.objective], _REMEMBERED_VALUES)
-    length = first_length = float(np.max(bounds)) / float(scores.std() + 1e-12 * scores.max() + 1e-300)
+    length = first_length = float(np.max(bounds)) / float(
+        scores.std() + 1e-12 * scores.max() + 1e-300
+    )
     for _ in range(_MOST_STEPS):
         most, threshold = fill_in_order(kernels, scores, upper, problem.total)
         if most - float(scores @ weights) <= goal:
@@ -85,7 +93,9 @@ def _descend(
         change, predicted, share = held.total(move), float(excess @ move), 1.0
         # Armijo's rule, against the worst of the last few values.
         ceiling = max(recent) + 1e-14 * (1 + abs(value.objective))
-        while (trial := criterion.at(matrix + share * change)).objective > ceiling - 1e-4 * share * predicted:
+        while (
+            trial := criterion.at(matrix + share * change)
+        ).objective > ceiling - 1e-4 * share * predicted:
             share /= 2
             if share < 1e-12:
                 return kernels.to_host(weights), value
@@ -94,5 +104,9 @@ def _descend(
         scores = held.scores(value.score_matrix)
         recent.append(value.objective)
         curvature = float(move @ (before - scores))
-        length = min(share * float(move @ move) / curvature, 1e7 * first_length) if curvature > 0 else 10 * first_length
+        length = (
+            min(share * float(move @ move) / curvature, 1e7 * first_length)
+            if curvature > 0
+            else 10 * first_length
+        )
     return kernels.to_host(weights), criterion.at(problem.prior + held.total(weights))

@@ -44,13 +44,20 @@ def round_to_rows(
     # The slides take the largest weights, which fails where copies of a row share their weight.
     largest = np.zeros(len(fractional))
     largest[np.argsort(-weights[fractional], kind="stable")[:owed]] = 1
-    tries = [largest, *(_systematic(few, weights[fractional], rng) for _ in range(_SYSTEMATIC_TRIES))]
-    chosen[fractional] = min(tries, key=lambda each: problem.criterion.at(of_whole + few.total(each)).objective)
+    tries = [
+        largest,
+        *(_systematic(few, weights[fractional], rng) for _ in range(_SYSTEMATIC_TRIES)),
+    ]
+    chosen[fractional] = min(
+        tries, key=lambda each: problem.criterion.at(of_whole + few.total(each)).objective
+    )
 
     chosen = _swap(problem, held, prior, chosen, solution.objective + tolerance)
     matrix = problem.prior + held.total(chosen)
     objective = problem.criterion.at(matrix).objective
-    return Rounded(solution.rows[chosen > 0], matrix, objective, efficiency_bound(objective, solution))
+    return Rounded(
+        solution.rows[chosen > 0], matrix, objective, efficiency_bound(objective, solution)
+    )
 
 
 def _systematic(held: HeldInformation, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -62,7 +69,11 @@ def _systematic(held: HeldInformation, weights: np.ndarray, rng: np.random.Gener
 
 
 def _swap(
-    problem: BoundedProblem, held: HeldInformation, prior: np.ndarray, chosen: np.ndarray, good_enough: float
+    problem: BoundedProblem,
+    held: HeldInformation,
+    prior: np.ndarray,
+    chosen: np.ndarray,
+    good_enough: float,
 ) -> np.ndarray:
     """Add a row of high score, then drop one that it has made less useful, while that helps."""
     matrix = prior + held.total(chosen)
@@ -93,9 +104,7 @@ def _swap(
             (entering, leaving, larger - information_of(leaving))
             for entering in lowest(-_scores(few, value), ~taken, _ENTRANTS_TRIED)
             for larger in [matrix + information_of(entering)]
-            for leaving in lowest(
-                _scores(few, problem.criterion.at(larger)), taken, _LEAVERS_TRIED
-            )
+            for leaving in lowest(_scores(few, problem.criterion.at(larger)), taken, _LEAVERS_TRIED)
         )
         for entering, leaving, swapped in swaps:
             if (trial := problem.criterion.at(swapped)).objective < value.objective - 1e-12:

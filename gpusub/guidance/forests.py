@@ -21,7 +21,11 @@ def outcomes(table: Table, rows: Array) -> Array:
     """Return float32, rows by outputs."""
     xp, target, y = table.kernels.xp, table.target, table.y[rows]
     assert target is not None
-    own = y[:, None] == xp.arange(n_outputs(table)) if isinstance(target, Labels) else target.standardised(y)[:, None]
+    own = (
+        y[:, None] == xp.arange(n_outputs(table))
+        if isinstance(target, Labels)
+        else target.standardised(y)[:, None]
+    )
     return own.astype(np.float32)
 
 

@@ -38,7 +38,10 @@ def student_of(
         return take_rows(own, rows, len(candidates))
 
     keys = sorted(candidates.features.keys)
-    forms = [lambda rows: _without(given(rows), keys)] * bool(keys) + [given, _standardised(candidates, levels)]
+    forms = [lambda rows: _without(given(rows), keys)] * bool(keys) + [
+        given,
+        _standardised(candidates, levels),
+    ]
     trial, errors = _trial_rows(candidates, n, rng), list[Exception]()
     for inputs in forms:
         student = EstimatorStudent(candidates, estimator, inputs)
@@ -47,7 +50,9 @@ def student_of(
         except (ValueError, TypeError) as error:
             errors.append(error)
         else:
-            return student, ["The estimator refused X as it is, and got standardised numbers."] * (inputs is forms[-1])
+            return student, ["The estimator refused X as it is, and got standardised numbers."] * (
+                inputs is forms[-1]
+            )
     raise InputError(
         f"The estimator cannot be fitted on {len(trial):,} rows of X: {errors[0]}"
     ) from errors[0]
@@ -63,7 +68,11 @@ def _without(X: Any, keys: list[int]) -> Any:
 def _trial_rows(table: Table, n: int, rng: np.random.Generator) -> np.ndarray:
     """Draw n rows. Add one of each class, and one with a missing value if there is any."""
     xp = table.kernels.xp
-    rows = union_of(np, draw_rows(len(table), n, rng), np.array([int(xp.isfinite(table.values).all(axis=1).argmin())]))
+    rows = union_of(
+        np,
+        draw_rows(len(table), n, rng),
+        np.array([int(xp.isfinite(table.values).all(axis=1).argmin())]),
+    )
     if not isinstance(table.target, Labels):
         return rows
     missed = np.bincount(table.on_host(table.y, rows), minlength=len(table.target.classes)) == 0

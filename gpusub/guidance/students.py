@@ -38,10 +38,16 @@ class ForestStudent:
     def learn(self, rows: Array, rng: np.random.Generator) -> None:
         table, xp = self.table, self.table.kernels.xp
         # As many distinct rows as a bootstrap sample has.
-        size = min(max(1, round(0.632 * len(rows))), _MOST_ROWS_PER_TREE, most_leaves_per_tree(table, self.n_trees))
+        size = min(
+            max(1, round(0.632 * len(rows))),
+            _MOST_ROWS_PER_TREE,
+            most_leaves_per_tree(table, self.n_trees),
+        )
         count = self.n_new_trees if self.trees else self.n_trees
         samples = [rows[xp.asarray(draw_rows(len(rows), size, rng))] for _ in range(count)]
-        new = grow_trees(table, samples, Growth(max_features=tried_features(table.values.shape[1])), rng)
+        new = grow_trees(
+            table, samples, Growth(max_features=tried_features(table.values.shape[1])), rng
+        )
         self.trees = [*self.trees, *new][-self.n_trees :]
         self._forest = forest_of(self.trees)
         sums, sizes = outcome_sums(table, self._forest, rows)
@@ -51,7 +57,9 @@ class ForestStudent:
         table, kernels = self.table, self.table.kernels
         return kernels.xp.concatenate(
             [
-                kernels.sum_leaves(kernels.route(table.values, rows[span], self._forest), self._votes)
+                kernels.sum_leaves(
+                    kernels.route(table.values, rows[span], self._forest), self._votes
+                )
                 for span in row_spans(table, len(rows), self.n_trees)
             ]
         )
@@ -78,7 +86,9 @@ class EstimatorStudent:
         ]
         fresh.set_params(**dict.fromkeys(unseeded, int(rng.integers(2**31))))
         y = self.table.on_host(self.table.y, rows)
-        return fresh.fit(self.inputs(rows), self._names[y] if isinstance(self.table.target, Labels) else y)
+        return fresh.fit(
+            self.inputs(rows), self._names[y] if isinstance(self.table.target, Labels) else y
+        )
 
     def learn(self, rows: Array, rng: np.random.Generator) -> None:
         try:
@@ -94,7 +104,9 @@ class EstimatorStudent:
             if self._fitted is not None and target is not None:
                 X = self.inputs(kernels.to_host(rows))
                 if isinstance(target, Labels):
-                    predicted[:, np.searchsorted(self._names, self._fitted.classes_)] = _shares(self._fitted, X)
+                    predicted[:, np.searchsorted(self._names, self._fitted.classes_)] = _shares(
+                        self._fitted, X
+                    )
                 else:
                     predicted[:, 0] = target.standardised(np.ravel(self._fitted.predict(X)))
                 return kernels.to_device(np.nan_to_num(predicted))

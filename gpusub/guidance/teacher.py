@@ -9,7 +9,13 @@ import numpy as np
 from gpusub.data.draws import grouped_order, row_uniforms, spread_rows
 from gpusub.data.table import Table
 from gpusub.data.targets import Labels
-from gpusub.guidance.forests import most_leaves_per_tree, n_outputs, outcome_sums, outcomes, row_spans
+from gpusub.guidance.forests import (
+    most_leaves_per_tree,
+    n_outputs,
+    outcome_sums,
+    outcomes,
+    row_spans,
+)
 from gpusub.kernels import Array
 from gpusub.kernels.interface import Forest, bounds_of
 from gpusub.trees.growers import Growth, grow_trees, tried_features
@@ -46,7 +52,10 @@ def teach(table: Table, effort: float, rng: np.random.Generator) -> Array:
     for start, stop in zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True):
         # A tree sees most of its fold, so that the trees differ even if they try every feature.
         count = max(1, min(size, math.floor(0.9 * (stop - start))))
-        samples = [order[xp.asarray(start + np.sort(rng.choice(stop - start, count, False)))] for _ in range(per_fold)]
+        samples = [
+            order[xp.asarray(start + np.sort(rng.choice(stop - start, count, False)))]
+            for _ in range(per_fold)
+        ]
         trees += grow_trees(table, samples, Growth(None, tried, _MIN_LEAF), rng)
     return _Teacher.of(table, trees, fold).predictions()
 
@@ -82,13 +91,18 @@ class _Teacher:
         best = None
         for shrinkage in _SHRINKAGES:
             votes = xp.asarray(self._votes(shrinkage))
-            loss, calibration = self._calibration(kernels.to_host(self._mean_vote(some, leaves, votes)), truth)
+            loss, calibration = self._calibration(
+                kernels.to_host(self._mean_vote(some, leaves, votes)), truth
+            )
             if best is not None and loss > best[0]:
                 break
             best = loss, calibration, votes
         assert best is not None
         _, (power, factors), votes = best
-        predicted, rows = xp.empty((len(table), n_outputs(table)), np.float32), xp.arange(len(table))
+        predicted, rows = (
+            xp.empty((len(table), n_outputs(table)), np.float32),
+            xp.arange(len(table)),
+        )
         for span in row_spans(table, len(table), len(self.forest.roots)):
             means = self._mean_vote(rows[span], self._leaves(rows[span]), votes)
             predicted[span] = self._calibrated(means, power, xp.asarray(factors))
@@ -114,23 +128,41 @@ class _Teacher:
     def _leaves(self, rows: Array) -> Array:
         """Route rows, but in the trees of their own fold to the node that gives no vote."""
         kernels, n_trees = self.table.kernels, len(self.forest.roots)
-        is_own = self.fold[rows][:, None] == kernels.xp.asarray(np.arange(n_trees) * FOLDS // n_trees)
-        return kernels.xp.where(is_own, np.int32(len(self.sums)), kernels.route(self.table.values, rows, self.forest))
+        is_own = self.fold[rows][:, None] == kernels.xp.asarray(
+            np.arange(n_trees) * FOLDS // n_trees
+        )
+        return kernels.xp.where(
+            is_own, np.int32(len(self.sums)), kernels.route(self.table.values, rows, self.forest)
+        )
 
     def _mean_vote(self, rows: Array, leaves: Array, votes: Array) -> Array:
-        sums, voters = self.table.kernels.sum_leaves(leaves, votes), leaves.shape[1] * (FOLDS - 1) // FOLDS
+        sums, voters = (
+            self.table.kernels.sum_leaves(leaves, votes),
+            leaves.shape[1] * (FOLDS - 1) // FOLDS,
+        )
         return (sums[:, :-1] - sums[:, -1:] * outcomes(self.table, rows)) / np.float32(voters)
 
-    def _calibration(self, means: np.ndarray, truth: np.ndarray) -> tuple[float, tuple[float, np.ndarray]]:
+    def _calibration(
+        self, means: np.ndarray, truth: np.ndarray
+    ) -> tuple[float, tuple[float, np.ndarray]]:
         """An average of trees is too unsure, and favours large classes. Find what undoes that best."""
         if not isinstance(self.table.target, Labels):
             slope = np.clip(np.vdot(means, truth) / (np.vdot(means, means) + 1e-9), 0.5, 1.5)
-            return float(((slope * means - truth) ** 2).mean()), (1.0, np.array([slope], np.float32))
+            return float(((slope * means - truth) ** 2).mean()), (
+                1.0,
+                np.array([slope], np.float32),
+            )
         counts, label = self.table.target.counts, truth.argmax(axis=1)
-        options = [(power, ((counts / counts.max()) ** -(tilt + (power - 1) / 2)).astype(np.float32)) for power, tilt in product(_TEMPERATURES, (-0.3, -0.15, *_TILTS))]
-        powered = {power: np.maximum(means, _LEAST_SHARE) ** np.float32(power) for power in _TEMPERATURES}
+        options = [
+            (power, ((counts / counts.max()) ** -(tilt + (power - 1) / 2)).astype(np.float32))
+            for power, tilt in product(_TEMPERATURES, (-0.3, -0.15, *_TILTS))
+        ]
+        powered = {
+            power: np.maximum(means, _LEAST_SHARE) ** np.float32(power) for power in _TEMPERATURES
+        }
         losses = [
-            np.log(powered[power] @ factors).mean() - np.log(powered[power][np.arange(len(label)), label] * factors[label]).mean()
+            np.log(powered[power] @ factors).mean()
+            - np.log(powered[power][np.arange(len(label)), label] * factors[label]).mean()
             for power, factors in options
         ]
         return float(min(losses)), options[int(np.argmin(losses))]
@@ -138,5 +170,8 @@ class _Teacher:
     def _calibrated(self, means: Array, power: float, factors: Array) -> Array:
         if not isinstance(self.table.target, Labels):
             return means * factors
-        shares = self.table.kernels.xp.maximum(means, np.float32(_LEAST_SHARE)) ** np.float32(power) * factors
+        shares = (
+            self.table.kernels.xp.maximum(means, np.float32(_LEAST_SHARE)) ** np.float32(power)
+            * factors
+        )
         return shares / (shares @ self.table.kernels.xp.ones_like(factors))[:, None]

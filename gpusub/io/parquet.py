@@ -31,6 +31,7 @@ class Piece:
     groups: range
     n_rows: int
     keys: dict[str, Any]
+    stored_schema: pa.Schema
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"footer": None}  # it is too large to send with every task
@@ -122,7 +123,7 @@ def _whole_file(path: Path) -> Piece:
             coarse, fine = (_open(path, footer, each).read(old) for each in ("us", "ns"))
             unit = "us" if coarse.cast(fine.schema, safe=False) == fine else "ns"
         schema, groups = _open(path, footer, unit).schema_arrow, range(footer.num_row_groups)
-    return Piece(path, footer, unit, schema, groups, footer.num_rows, {})
+    return Piece(path, footer, unit, schema, groups, footer.num_rows, {}, schema)
 
 
 def _widened(schema: pa.Schema, file: Piece) -> pa.Schema:

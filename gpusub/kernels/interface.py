@@ -197,7 +197,9 @@ class Kernels(Protocol):
         `k * spans[b] // picks[b]` points. Ties go to the point that is first in `order`.
         """
 
-    def thin_cells(self, points: Array, order: Array, cells: Blocks, scales: Array, seed: int) -> Array:
+    def thin_cells(
+        self, points: Array, order: Array, cells: Blocks, scales: Array, seed: int
+    ) -> Array:
         """Keep `cells.picks[c]` points of each cell, at least half rounded down, in their order.
 
         The walk pairs each point with its twin. Evenly spaced pairs then lose one point each, and

@@ -114,7 +114,9 @@ class Model(BaseEstimator, ABC):
         """
         self.check_parameters()
         if y is None:
-            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
         with self._reading(X, y, terms_of(self, X)) as rows:
             weights = read_weights(sample_weight, len(rows), rows.kernels, "sample_weight")
             fit_rows(self, prepare(self, rows, weights), weights)
@@ -146,7 +148,10 @@ class Model(BaseEstimator, ABC):
             raise InputError("Pass classes for a model of class labels, and only for such a model.")
         with self._reading(X, None, terms_of(self, X)) as rows:
             prepare(self, rows, classes=None if classes is None else np.asarray(on_host(classes)))
-        layout, given = self.specification_.layout, np.asarray(on_host(parameters), np.float64).ravel()
+        layout, given = (
+            self.specification_.layout,
+            np.asarray(on_host(parameters), np.float64).ravel(),
+        )
         if len(given) != layout.public.sum() or not np.isfinite(given).all():
             raise InputError(
                 f"parameters must be {layout.public.sum()} finite numbers, ordered as parameters_."
@@ -291,20 +296,27 @@ class Model(BaseEstimator, ABC):
     def _family(self, n_classes: int) -> Family: ...
 
     @abstractmethod
-    def _minimise(self, objective: Objective, start: np.ndarray | None, tolerance: float) -> Minimum: ...
+    def _minimise(
+        self, objective: Objective, start: np.ndarray | None, tolerance: float
+    ) -> Minimum: ...
 
     def _fisher(self) -> Kind:
         return "complete"
 
     def _name_parts(self, grid: np.ndarray, suffix: str) -> None:
         """Set `coef_` and its like from predictors by (1, columns), with `suffix` before the _."""
-        setattr(self, f"intercept{suffix}_", grid[:, 0] if is_classifier(self) else float(grid[0, 0]))
+        setattr(
+            self, f"intercept{suffix}_", grid[:, 0] if is_classifier(self) else float(grid[0, 0])
+        )
         setattr(self, f"coef{suffix}_", grid[:, 1:] if is_classifier(self) else grid[0, 1:])
 
     def _publish(self, internal: np.ndarray, covariance: np.ndarray) -> None:
         self.specification_ = own = replace(self.specification_, parameters=internal)
         layout, to_public = own.layout, own.layout.to_public
-        self.parameters_, self.covariance_ = to_public @ internal, to_public @ covariance @ to_public.T
+        self.parameters_, self.covariance_ = (
+            to_public @ internal,
+            to_public @ covariance @ to_public.T,
+        )
         variances = np.diag(self.covariance_)
         self.standard_errors_ = np.sqrt(
             np.where(to_public.any(axis=1) & (variances >= 0), variances, np.nan)
@@ -312,7 +324,8 @@ class Model(BaseEstimator, ABC):
         predictors = own.family.predictor_names(getattr(self, "classes_", None))
         columns = ["intercept", *layout.basis.columns.names]
         self.parameter_names_ = [
-            f"{predictors[a]}: {columns[j]}".removeprefix(": ") for a, j in np.argwhere(layout.public)
+            f"{predictors[a]}: {columns[j]}".removeprefix(": ")
+            for a, j in np.argwhere(layout.public)
         ]
         for values, suffix in ((self.parameters_, ""), (self.standard_errors_, "_se")):
             grid = np.zeros(layout.public.shape)
@@ -369,7 +382,11 @@ def terms_of(model: Model, X: Any) -> Terms | None:
 
 
 def prepare(
-    model: Model, rows: Rows, weights: Array | None = None, classes: np.ndarray | None = None, like: Rows | None = None
+    model: Model,
+    rows: Rows,
+    weights: Array | None = None,
+    classes: np.ndarray | None = None,
+    like: Rows | None = None,
 ) -> ColumnReader:
     """Fix a model's columns, classes and scaling from some rows, which may be more than it fits.
 
@@ -386,7 +403,11 @@ def prepare(
     columns = ModelColumns.of(rows.features, int((~family.constant).sum()), model.offset)
     reader = columns.reader(rows)
     resists_outliers = model.needs_pilot
-    layout = Layout(Basis.of(columns, reader, has_intercept, weights, resists_outliers), family.constant, has_intercept)
+    layout = Layout(
+        Basis.of(columns, reader, has_intercept, weights, resists_outliers),
+        family.constant,
+        has_intercept,
+    )
     if layout.size == 0:
         raise InputError("Every feature is zero and there is no intercept: nothing to estimate.")
     start, prior = np.zeros(layout.size), np.zeros((layout.size,) * 2)
@@ -399,14 +420,19 @@ def prepare(
 
 
 def minimise(
-    model: Model, reader: ColumnReader, weights: Array | None = None, start: np.ndarray | None = None
+    model: Model,
+    reader: ColumnReader,
+    weights: Array | None = None,
+    start: np.ndarray | None = None,
 ) -> tuple[Objective, Minimum]:
     """Find a prepared model's parameters, trying the internal ones `start` too."""
     own, largest = model.specification_, 1.0 if weights is None else float(weights.max())
     own.family.check(reader.table.y)
     # Tiny weights must not hand the fit to the ridge, and large ones raise the gradient's rounding.
     ridge = model.ridge * min(1, largest)
-    objective = Objective.of(replace(own.family, dispersion=1.0), own.layout, reader, weights, ridge)
+    objective = Objective.of(
+        replace(own.family, dispersion=1.0), own.layout, reader, weights, ridge
+    )
     return objective, model._minimise(objective, start, TOLERANCE * largest)
 
 
@@ -420,7 +446,10 @@ def fit_rows(
     """Fit a prepared model, with the standard errors that its options and the weights call for."""
     objective, minimum = minimise(model, reader, weights, start)
     are_sampled = weights is not None and model.weight_type == "sampling"
-    adopt(model, estimate(objective, minimum, model.errors, are_sampled, strata, model.has_one_optimum))
+    adopt(
+        model,
+        estimate(objective, minimum, model.errors, are_sampled, strata, model.has_one_optimum),
+    )
 
 
 def adopt(model: Model, found: Estimate) -> None:
@@ -428,7 +457,11 @@ def adopt(model: Model, found: Estimate) -> None:
     family = replace(model.specification_.family, dispersion=found.dispersion)
     model.specification_ = replace(model.specification_, family=family, prior=found.prior)
     model.estimate_, model.errors_, model.n_iter_ = found, found.errors, max(1, found.n_steps)
-    model.converged_, model.log_likelihood_, model.bic_ = found.converged, found.log_likelihood, found.bic
+    model.converged_, model.log_likelihood_, model.bic_ = (
+        found.converged,
+        found.log_likelihood,
+        found.bic,
+    )
     model._publish(found.parameters, found.covariance)
 
 
@@ -441,7 +474,10 @@ def warn_of_faults(model: Any) -> Any:
 def _faults(model: Model) -> Iterator[tuple[str, type[Warning]]]:
     layout, found = model.specification_.layout, model.estimate_
     if names := layout.basis.redundant_names:
-        yield f"Redundant given the earlier columns, and left at zero: {listed(names)}.", UserWarning
+        yield (
+            f"Redundant given the earlier columns, and left at zero: {listed(names)}.",
+            UserWarning,
+        )
     if found.separation is not None:
         # A coefficient runs off if it takes a real share of the direction, in its own units.
         reach = np.abs(layout.to_public @ found.separation).max(axis=1)
@@ -453,4 +489,7 @@ def _faults(model: Model) -> Iterator[tuple[str, type[Warning]]]:
             ConvergenceWarning,
         )
     elif not found.converged:
-        yield "The fit did not reach an optimum. Raise max_iter, or look for extreme values.", ConvergenceWarning
+        yield (
+            "The fit did not reach an optimum. Raise max_iter, or look for extreme values.",
+            ConvergenceWarning,
+        )

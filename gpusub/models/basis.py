@@ -56,7 +56,10 @@ class Basis:
         """
         weigh: Weigh = partial(_given_weights, weights)
         mean, covariance, precision, typical = _moments(reader, centred, weigh, None)
-        if resists_outliers and (far := np.flatnonzero(covariance.diagonal() > (_INFLATED * typical[1]) ** 2)).size:
+        if (
+            resists_outliers
+            and (far := np.flatnonzero(covariance.diagonal() > (_INFLATED * typical[1]) ** 2)).size
+        ):
             weigh = partial(_without_outliers, weigh, far, typical[:, far, None])
             mean, covariance, *_ = _moments(reader, centred, weigh, None)
         variances = covariance.diagonal()
@@ -65,7 +68,9 @@ class Basis:
         # Row j of `triangle` combines columns 0 to j: into an entry of z, or else into zero.
         triangle, kept = np.eye(len(mean)), np.arange(len(mean))
         for _ in range(_MOST_PASSES):
-            is_redundant, is_resolved = _orthonormalise(triangle, kept, covariance, variances, rounding)
+            is_redundant, is_resolved = _orthonormalise(
+                triangle, kept, covariance, variances, rounding
+            )
             kept = kept[~is_redundant]
             if is_resolved:
                 break
@@ -169,7 +174,10 @@ def _without_outliers(
 
 
 def _moments(
-    reader: ColumnReader, centred: bool, weigh: Weigh, whitened: tuple[np.ndarray, np.ndarray] | None
+    reader: ColumnReader,
+    centred: bool,
+    weigh: Weigh,
+    whitened: tuple[np.ndarray, np.ndarray] | None,
 ) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
     """Return the mean and covariance, or zero and the second moments, of the (whitened) columns.
 
@@ -186,7 +194,10 @@ def _moments(
 
 
 def _partition_moments(
-    centred: bool, weigh: Weigh, whitened: tuple[np.ndarray, np.ndarray] | None, reader: ColumnReader
+    centred: bool,
+    weigh: Weigh,
+    whitened: tuple[np.ndarray, np.ndarray] | None,
+    reader: ColumnReader,
 ) -> tuple[float, np.ndarray, np.ndarray, float, np.ndarray]:
     table, kernels, xp = reader.table, reader.table.kernels, reader.table.kernels.xp
     blocks = row_blocks(table, min(len(reader.sources) + 1, 128))

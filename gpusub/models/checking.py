@@ -53,7 +53,9 @@ class FitCheck:
         )
 
 
-def p_value_of_fit(model: Model, designed: Objective, minimum: Minimum, others: ColumnReader) -> float:
+def p_value_of_fit(
+    model: Model, designed: Objective, minimum: Minimum, others: ColumnReader
+) -> float:
     """Test that other rows would give the same parameters, as Hausman's test does.
 
     Let their information be H and their score U at the designed rows' estimate, whose covariance
@@ -90,9 +92,13 @@ def correct(model: Model, sample: ColumnReader, everything: ColumnReader) -> int
     objective = ObjectiveInPasses(near.family, near.layout, near.penalty, everything, None)
     tolerance = _CLOSE_ENOUGH * model.estimate_.dispersion
     if model.has_one_optimum:
-        minimum = damped_newton(objective, minimum.point.parameters, _MOST_CORRECTIONS, tolerance / 1e4)
+        minimum = damped_newton(
+            objective, minimum.point.parameters, _MOST_CORRECTIONS, tolerance / 1e4
+        )
     else:
-        minimum = trust_region(objective, minimum.point.parameters, 4 * _MOST_CORRECTIONS, tolerance)
+        minimum = trust_region(
+            objective, minimum.point.parameters, 4 * _MOST_CORRECTIONS, tolerance
+        )
     point = minimum.point
     is_close = point.gradient @ solve_positive(point.hessian, point.gradient) / 2 < tolerance
     errors = "sandwich" if model.errors == "auto" else model.errors

@@ -129,7 +129,9 @@ class ColumnReader:
     def typical(self) -> np.ndarray:
         """Return each column's median and typical deviation: 2 by columns."""
         scaling, is_number = self.table.scaling, np.isnan(self.codes)
-        return np.where(is_number, [scaling.center[self.sources], scaling.scale[self.sources]], [[0], [1]])
+        return np.where(
+            is_number, [scaling.center[self.sources], scaling.scale[self.sources]], [[0], [1]]
+        )
 
     def read(self, rows: slice | Array) -> Array:
         """Return a new float64 array, columns by rows."""

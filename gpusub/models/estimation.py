@@ -60,11 +60,15 @@ def estimate(
         bread = solve_positive(point.hessian, np.eye(size))
         covariance = sandwich(objective, point.parameters, bread, are_sampled, strata)
     else:
-        information = point.hessian if family.is_canonical else objective.information(point.parameters)
+        information = (
+            point.hessian if family.is_canonical else objective.information(point.parameters)
+        )
         covariance = dispersion * solve_positive(information * (effective / total), np.eye(size))
 
     dispersed = replace(family, dispersion=dispersion if dispersion > 0 else 1.0)
-    log_likelihood = dispersed.full_log_likelihood(point.log_likelihood, of_y_alone, total) * effective / total
+    log_likelihood = (
+        dispersed.full_log_likelihood(point.log_likelihood, of_y_alone, total) * effective / total
+    )
     can_separate = has_one_optimum and not family.estimates_dispersion
     separation = separated_axes(objective, point, min(1, total / n_rows)) if can_separate else None
     return Estimate(
@@ -105,7 +109,9 @@ def separated_axes(objective: Objective, point: Point, weight: float = 1.0) -> n
     _, ridge_gradient, ridge_hessian = objective.penalty.at(point.parameters)
     if not np.isfinite(point.hessian).all():
         return None
-    eigenvalues, axes = eigh(point.hessian - ridge_hessian, subset_by_value=(-np.inf, _FLAT * weight))
+    eigenvalues, axes = eigh(
+        point.hessian - ridge_hessian, subset_by_value=(-np.inf, _FLAT * weight)
+    )
     step = np.abs(axes.T @ (point.gradient - ridge_gradient)) / np.maximum(eigenvalues, 1e-300)
     grows = step > 0.01 * np.abs(axes.T @ (point.parameters - objective.penalty.center))
     return axes[:, grows] if grows.any() else None

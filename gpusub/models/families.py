@@ -136,7 +136,9 @@ class Family:
         at = self.fitted(xp, predictors)
         if kind == "prediction":
             return sum(outer(xp, gradient) for gradient in self.mean_gradients(xp, at))
-        return self.fisher(xp, at) if self.dispersion == 1 else self.fisher(xp, at) / self.dispersion
+        return (
+            self.fisher(xp, at) if self.dispersion == 1 else self.fisher(xp, at) / self.dispersion
+        )
 
 
 @dataclass(frozen=True)
@@ -170,7 +172,9 @@ class Poisson(Family):
 
     def check(self, y: Array) -> None:
         if float(y.min()) < 0:
-            raise InputError(f"A Poisson response cannot be negative, but y holds {float(y.min()):g}.")
+            raise InputError(
+                f"A Poisson response cannot be negative, but y holds {float(y.min()):g}."
+            )
 
     def log_likelihood(self, xp: ModuleType, at: Fitted, y: Array) -> Array:
         return (y * at.log - at.mean)[..., 0, :]
@@ -308,7 +312,9 @@ class Gaussian(Family):
         """Yield Gauss-Hermite nodes around each expert's mean, with their weights."""
         nodes, weights = np.polynomial.hermite_e.hermegauss(_QUADRATURE_NODES)
         for gate, mean, precision in zip(gates, at.mean, at.precision, strict=True):
-            for node, weight in zip(nodes.tolist(), (weights / weights.sum()).tolist(), strict=True):
+            for node, weight in zip(
+                nodes.tolist(), (weights / weights.sum()).tolist(), strict=True
+            ):
                 if weight > _SMALLEST_WEIGHT:
                     yield mean + node / precision, weight * gate
 

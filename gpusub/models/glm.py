@@ -76,7 +76,9 @@ class LinearModel(RegressorMixin, Model):
     def _family(self, n_classes: int) -> Family:
         return Normal()
 
-    def _minimise(self, objective: Objective, start: np.ndarray | None, tolerance: float) -> Minimum:
+    def _minimise(
+        self, objective: Objective, start: np.ndarray | None, tolerance: float
+    ) -> Minimum:
         """One Newton step solves it. A second measures the residuals, and mends the rounding."""
         parameters = objective.penalty.center
         for _ in range(2):
@@ -94,7 +96,9 @@ class _NewtonModel(Model):
         super().check_parameters()
         whole_number("max_iter", self.max_iter)
 
-    def _minimise(self, objective: Objective, start: np.ndarray | None, tolerance: float) -> Minimum:
+    def _minimise(
+        self, objective: Objective, start: np.ndarray | None, tolerance: float
+    ) -> Minimum:
         n_rows, few = len(objective.weights), _WARM_UP_ROWS_PER_PARAMETER * objective.layout.size
         first = start = objective.penalty.center if start is None else start
         if n_rows > 5 * few:

@@ -107,7 +107,11 @@ class TableInformation:
             step = self._spans[0].stop
             chunks = np.split(rows, range(step, len(rows), step))
             parts = self.kernels.map_blocks(lambda chunk: self._read(xp.asarray(chunk)), chunks)
-        z, w = parts[0] if len(parts) == 1 else (xp.concatenate(own, axis=1) for own in zip(*parts, strict=True))
+        z, w = (
+            parts[0]
+            if len(parts) == 1
+            else (xp.concatenate(own, axis=1) for own in zip(*parts, strict=True))
+        )
         return HeldInformation(self.kernels, self.layout, self.pairs, z, w).where_quickest()
 
     def _block(self, span: slice, keep: bool) -> tuple[Array, Array]:

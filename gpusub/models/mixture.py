@@ -144,7 +144,9 @@ class MixtureOfExperts(Model):
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
 
-    def _minimise(self, objective: Objective, start: np.ndarray | None, tolerance: float) -> Minimum:
+    def _minimise(
+        self, objective: Objective, start: np.ndarray | None, tolerance: float
+    ) -> Minimum:
         rng, xp, family = generator_from(self.random_state), objective.kernels.xp, self._mixture
         starts = [start] + [None] * (self.n_starts - 1)
         if self.solver == "em":
@@ -171,7 +173,11 @@ class MixtureOfExperts(Model):
         return min(fits, key=lambda fit: fit.point.loss)
 
     def _family(self, n_classes: int) -> Mixture:
-        experts = {"multinomial": Multinomial(n_classes=n_classes), "gaussian": Gaussian(), "poisson": Poisson()}
+        experts = {
+            "multinomial": Multinomial(n_classes=n_classes),
+            "gaussian": Gaussian(),
+            "poisson": Poisson(),
+        }
         return Mixture(1.0, experts[self.experts], int(self.n_experts), self.gates == "constant")
 
     @property

@@ -50,7 +50,9 @@ class Mixture(Family):
 
     def prior(self, y_mean: float, y_sd: float) -> Prior:
         gates = Multinomial(n_classes=self.n_experts).prior(y_mean, y_sd)
-        *vectors, precisions = zip(gates, *[self.expert.prior(y_mean, y_sd)] * self.n_experts, strict=True)
+        *vectors, precisions = zip(
+            gates, *[self.expert.prior(y_mean, y_sd)] * self.n_experts, strict=True
+        )
         return Prior._make([*map(np.concatenate, vectors), block_diag(*precisions)])
 
     def of_y_alone(self, xp: ModuleType, y: Array) -> Array:
@@ -108,7 +110,9 @@ class Mixture(Family):
         """
         expert, (gates, log_gates, at) = self.expert, self._parts(xp, predictors)
         if kind == "complete":
-            return _joined(xp, softmax_information(xp, gates), gates[:, None] * expert.fisher(xp, at))
+            return _joined(
+                xp, softmax_information(xp, gates), gates[:, None] * expert.fisher(xp, at)
+            )
         total = xp.zeros((len(self._all_pairs[0]), predictors.shape[1]))
         if kind == "prediction":
             for output, gradients in enumerate(expert.mean_gradients(xp, at)):
@@ -118,13 +122,17 @@ class Mixture(Family):
             return total
         for y, probability in expert.outcomes(xp, at, gates):
             _, posterior = _posterior(xp, log_gates + expert.log_likelihood(xp, at, y))
-            score = _joined(xp, (posterior - gates)[1:], posterior[:, None] * expert.score(xp, at, y))
+            score = _joined(
+                xp, (posterior - gates)[1:], posterior[:, None] * expert.score(xp, at, y)
+            )
             total += outer(xp, probability * score, score)
         return total
 
     def _parts(self, xp: ModuleType, predictors: Array) -> tuple[Array, Array, Fitted]:
         """Return the gates and their logarithms, both experts by rows, and the experts' fits."""
-        own = predictors[self.n_gates :].reshape(self.n_experts, self.per_expert, predictors.shape[1])
+        own = predictors[self.n_gates :].reshape(
+            self.n_experts, self.per_expert, predictors.shape[1]
+        )
         return *softmax(xp, predictors[: self.n_gates]), self.expert.fitted(xp, own)
 
     @cached_property

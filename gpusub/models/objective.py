@@ -52,7 +52,9 @@ class Penalty:
         shift = 0.0 if offset is None else float(weights @ table.values[:, offset]) / total
         return cls(
             center=(prior.center[predictor] - shift) * (column == 0),
-            precision=ridge * prior.precision[np.ix_(predictor, predictor)] * (column[:, None] == column),
+            precision=ridge
+            * prior.precision[np.ix_(predictor, predictor)]
+            * (column[:, None] == column),
             unit=prior.unit[predictor],
             floor=prior.is_log_sd[predictor] / max(total, 1),
         )
@@ -78,7 +80,12 @@ class Objective:
 
     @classmethod
     def of(
-        cls, family: Family, layout: Layout, reader: ColumnReader, weights: Array | None, ridge: float
+        cls,
+        family: Family,
+        layout: Layout,
+        reader: ColumnReader,
+        weights: Array | None,
+        ridge: float,
     ) -> "Objective":
         table = reader.table
         weights = table.kernels.xp.ones(len(table)) if weights is None else weights
@@ -111,7 +118,9 @@ class Objective:
 
         def of_block(kernels: Kernels, z: Array, y: Array, weights: Array) -> Sequence[Array]:
             with np.errstate(all="ignore"):
-                logs, score, packed = family.derivatives(kernels.xp, kernels.xp.asarray(grid) @ z, y, kind)
+                logs, score, packed = family.derivatives(
+                    kernels.xp, kernels.xp.asarray(grid) @ z, y, kind
+                )
                 score *= weights
                 return logs @ weights, score @ z.T, kernels.sum_information(z, packed, weights)
 
@@ -157,6 +166,8 @@ class ObjectiveInPasses(Objective):
             kernels = reader.table.kernels
             family.check(reader.table.y)
             own = Objective(family, layout, penalty, reader, kernels.xp.ones(len(reader.table)))
-            return sum_blocks(kernels, lambda span: function(kernels, *own._read(span)), own._spans())
+            return sum_blocks(
+                kernels, lambda span: function(kernels, *own._read(span)), own._spans()
+            )
 
         return [sum(entries) for entries in zip(*self.reader.map(of_partition), strict=True)]

@@ -47,7 +47,9 @@ def trust_region(
     unit = objective.penalty.unit
     point, radius, n_steps = objective.at(start, "exact"), 2.0, 0
     while np.isfinite(point.loss) and n_steps < most_steps and radius >= 1e-12:
-        eigenvalues, axes = eigh(point.hessian * unit * unit[:, None], check_finite=False, driver="evd")
+        eigenvalues, axes = eigh(
+            point.hessian * unit * unit[:, None], check_finite=False, driver="evd"
+        )
         gradient = axes.T @ (point.gradient * unit)
         flat = _ROUNDING * np.abs(eigenvalues).max()
         if eigenvalues[0] > -flat and gradient**2 @ (1 / (eigenvalues + 2 * flat)) / 2 < tolerance:

@@ -51,7 +51,9 @@ class Search:
 
     def _descend(self, start: np.ndarray, em_steps: int) -> Point:
         if em_steps:
-            start = damped_newton(self.objective, start, em_steps, _SEARCH_TOLERANCE).point.parameters
+            start = damped_newton(
+                self.objective, start, em_steps, _SEARCH_TOLERANCE
+            ).point.parameters
         steps = min(self.most_steps, _SEARCH_STEPS)
         return trust_region(self.objective, start, steps, _SEARCH_TOLERANCE).point
 

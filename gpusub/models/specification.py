@@ -32,7 +32,10 @@ class Specification:
         xp = reader.table.kernels.xp
         grid = xp.asarray(self.layout.grid(self.parameters))
         return TableInformation(
-            self.layout, reader, family.pairs(kind), lambda z, _: family.information(xp, grid @ z, kind)
+            self.layout,
+            reader,
+            family.pairs(kind),
+            lambda z, _: family.information(xp, grid @ z, kind),
         )
 
     def map_predictors(self, reader: ColumnReader, function: Callable[[Array], Array]) -> Array:

@@ -52,6 +52,12 @@ def sandwich(
         subsampling = w * np.maximum(w - 1, 0)
         factors = kernels.xp.asarray(w**2 + subsampling * share[own])
         packed += kernels.to_host(kernels.sum_information(z, outer(kernels.xp, score), factors))
-        adder = csr_array((np.sqrt(subsampling), (own, np.arange(len(own)))), (len(sizes), len(own)))
-        totals += np.stack([adder @ kernels.to_host(z * s).T for s in score], axis=1)[:, layout.free]
-    return bread @ (layout.assemble(np.asarray(packed), pairs) - (totals.T * share) @ totals) @ bread
+        adder = csr_array(
+            (np.sqrt(subsampling), (own, np.arange(len(own)))), (len(sizes), len(own))
+        )
+        totals += np.stack([adder @ kernels.to_host(z * s).T for s in score], axis=1)[
+            :, layout.free
+        ]
+    return (
+        bread @ (layout.assemble(np.asarray(packed), pairs) - (totals.T * share) @ totals) @ bread
+    )

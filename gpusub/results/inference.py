@@ -11,7 +11,16 @@ from gpusub.data.table import Rows, Table
 from gpusub.errors import InputError
 from gpusub.kernels import kernels_for
 from gpusub.kernels.blas import serial_blas
-from gpusub.models.base import Model, adopt, copy_of, fit_rows, minimise, prepare, terms_of, warn_of_faults
+from gpusub.models.base import (
+    Model,
+    adopt,
+    copy_of,
+    fit_rows,
+    minimise,
+    prepare,
+    terms_of,
+    warn_of_faults,
+)
 from gpusub.models.checking import FitCheck, correct, p_value_of_fit
 from gpusub.models.columns import ColumnReader
 from gpusub.models.estimation import estimate
@@ -63,7 +72,9 @@ class Designed:
             else:
                 rows = read_rows(X, _needed(y), model.device, model.task, None, terms_of(model, X))
                 if len(rows) != subdata.n_rows:
-                    raise InputError(f"The rows were chosen from {subdata.n_rows:,}, but X has {len(rows):,}.")
+                    raise InputError(
+                        f"The rows were chosen from {subdata.n_rows:,}, but X has {len(rows):,}."
+                    )
                 everything = prepare(model, rows)
                 some = draw_rows(len(rows), check_size(rows, len(subdata)), rng)
                 table, _ = rows.including(union_of(np, subdata.indices, some))
@@ -101,15 +112,25 @@ def fit_against_pilot(
     model: Model, reader: ColumnReader, is_pilot: np.ndarray, start: np.ndarray | None = None
 ) -> FitCheck:
     """Where only the chosen rows have labels, their pilot is the test and the only remedy."""
-    designed, pilot = (reader.on(reader.table.take(np.flatnonzero(own))) for own in (~is_pilot, is_pilot))
-    p_value = _fit_and_test(model, designed, pilot, start, can_correct=False) if len(designed.rows) else np.nan
+    designed, pilot = (
+        reader.on(reader.table.take(np.flatnonzero(own))) for own in (~is_pilot, is_pilot)
+    )
+    p_value = (
+        _fit_and_test(model, designed, pilot, start, can_correct=False)
+        if len(designed.rows)
+        else np.nan
+    )
     check = FitCheck(p_value, len(pilot.rows))
     _fit_robustly(model, pilot if check.has_failed else reader, start)
     return replace(check, remedy="pilot" if check.has_failed else None)
 
 
 def _fit_and_test(
-    model: Model, designed: ColumnReader, others: ColumnReader, start: np.ndarray | None, can_correct: bool = True
+    model: Model,
+    designed: ColumnReader,
+    others: ColumnReader,
+    start: np.ndarray | None,
+    can_correct: bool = True,
 ) -> float:
     objective, minimum = _fit_robustly(model, designed, start)
     if model.estimate_.separation is not None and len(others.rows):

@@ -36,10 +36,16 @@ class RowsPicture:
 
     @classmethod
     def of(
-        cls, table: Table, indices: np.ndarray, strata: Array | None = None, main_features: Sequence[int] = ()
+        cls,
+        table: Table,
+        indices: np.ndarray,
+        strata: Array | None = None,
+        main_features: Sequence[int] = (),
     ) -> "RowsPicture":
         names, levels = table.features.names, table.features.levels
-        numeric_first = sorted(range(len(names)), key=lambda c: (c in table.features.keys, c in levels))
+        numeric_first = sorted(
+            range(len(names)), key=lambda c: (c in table.features.keys, c in levels)
+        )
         ranked = [column for column in main_features if column not in levels]
         columns = sorted(list(dict.fromkeys(ranked + numeric_first))[:2])
 
@@ -74,9 +80,7 @@ class RowsPicture:
             dots = right.scatter(*self.chosen.T, c=self.y, s=9, linewidths=0, vmin=low, vmax=high)
             figure.colorbar(dots, label="y", extend="both")
         present = np.unique(self.y) if self.y.dtype.kind != "f" else []
-        marks = [
-            right.scatter(*self.chosen[self.y == k].T, s=9, linewidths=0) for k in present
-        ]
+        marks = [right.scatter(*self.chosen[self.y == k].T, s=9, linewidths=0) for k in present]
         if 0 < len(present) <= _MOST_LEGEND_ENTRIES:
             legend = right.legend(marks, [self.class_names[k] for k in present], markerscale=2)
             for text in legend.get_texts():

@@ -214,7 +214,9 @@ def subdata_of(rows: Rows, choice: Choice, kernels: Kernels, **fields: Any) -> S
         hardware=kernels.describe(),
         notes=[*choice.notes, *rows.notes],
         details=dict(choice.details),
-        _target_lines=[] if rows.target is None or y is None else target_lines(rows.target, y, weights),
+        _target_lines=[]
+        if rows.target is None or y is None
+        else target_lines(rows.target, y, weights),
         _inference=choice.inference or (None if weights is None else Weighted()),
         _picture=choice.picture or RowsPicture.of(source, chosen),
         _partition_rows=rows.lengths,

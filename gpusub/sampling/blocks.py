@@ -18,9 +18,7 @@ def inverse_deviations(kernels: Kernels, points: Array, order: Array, bounds: np
     return (varies / xp.sqrt(xp.where(varies, variances, 1))).astype(points.dtype)
 
 
-def bisect(
-    kernels: Kernels, points: Array, order: Array, blocks: Blocks, scales: Array
-) -> Array:
+def bisect(kernels: Kernels, points: Array, order: Array, blocks: Blocks, scales: Array) -> Array:
     """Reorder each block by cutting it in two across its main direction, again and again.
 
     Block b ends as `blocks.picks[b]` runs of equal size, each of points that lie near each other.

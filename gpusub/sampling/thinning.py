@@ -38,5 +38,9 @@ def rare_class_budget(
     at_risk = np.flatnonzero(is_at_risk)
     at_risk = at_risk[np.argsort(-expected[at_risk], kind="stable")]
     kept = at_risk[np.cumsum(np.maximum(1 - expected[at_risk], 0)) <= budget]
-    each = max(k for k in range(1, most_each + 1) if k == 1 or np.maximum(k - expected[kept], 0).sum() <= budget)
+    each = max(
+        k
+        for k in range(1, most_each + 1)
+        if k == 1 or np.maximum(k - expected[kept], 0).sum() <= budget
+    )
     return kept, np.maximum(np.rint(expected[kept]), each)

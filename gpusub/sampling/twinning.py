@@ -42,7 +42,10 @@ class Groups:
         """Leave out rows that were taken before and count towards the picks, and the finished groups."""
         if not len(taken):
             return self
-        xp, have = table.kernels.xp, np.bincount(table.on_host(self.of_row, taken), minlength=len(self.sizes))
+        xp, have = (
+            table.kernels.xp,
+            np.bincount(table.on_host(self.of_row, taken), minlength=len(self.sizes)),
+        )
         owes = self.picks > have
         is_open = xp.asarray(owes)[self.of_row]
         is_open[xp.asarray(taken)] = False
@@ -76,7 +79,9 @@ class Twinner:
             while (sizes > blocks.picks).any():
                 # The first step goes down to n_l times a power of two, and later ones halve.
                 kept = blocks.picks * np.maximum(_power_of_two(sizes / blocks.picks) // 2, 1)
-                most = np.clip(2 * block_size * blocks.picks // kept, _SMALLEST_CELL, MOST_CELL_POINTS)
+                most = np.clip(
+                    2 * block_size * blocks.picks // kept, _SMALLEST_CELL, MOST_CELL_POINTS
+                )
                 cells = self._cells(sizes, kept, _power_of_two(sizes / most))
                 seed = int(self.rng.integers(2**63))
                 order, sizes = kernels.thin_cells(points, order, cells, scales, seed), kept
@@ -162,7 +167,9 @@ class Twinner:
 
     @property
     def _batch_rows(self) -> int:
-        return max(16 * MOST_POOL_PER_PICK, self.table.kernels.batch_cells // self.coordinates.width)
+        return max(
+            16 * MOST_POOL_PER_PICK, self.table.kernels.batch_cells // self.coordinates.width
+        )
 
     def _batches(
         self, groups: Groups, dtype: type

@@ -150,7 +150,9 @@ class Selector(BaseEstimator, ABC):
             The distinct row positions, or a `Choice` to add weights, notes and details.
         """
 
-    def select(self, X: Any, y: Any = None, *, include: Any = None, progress: Progress | None = None) -> Subdata:
+    def select(
+        self, X: Any, y: Any = None, *, include: Any = None, progress: Progress | None = None
+    ) -> Subdata:
         """Choose rows of X.
 
         Parameters
@@ -197,7 +199,9 @@ class Selector(BaseEstimator, ABC):
         except BaseException as error:
             error.labels = labeller.known  # type: ignore[attr-defined]
             if labeller.known:
-                error.add_note(f"The error's `labels` hold the {len(labeller.known):,} labels so far.")
+                error.add_note(
+                    f"The error's `labels` hold the {len(labeller.known):,} labels so far."
+                )
             raise
         return subdata
 
@@ -257,7 +261,9 @@ class Selector(BaseEstimator, ABC):
             The chosen rows, each in the container that it came in.
         """
         subdata = self.fit(X, y).subdata_
-        return subdata.take(X), subdata.labels if callable(y) else y if y is None else subdata.take(y)
+        return subdata.take(X), subdata.labels if callable(y) else y if y is None else subdata.take(
+            y
+        )
 
     def check_parameters(self) -> None:
         """Refuse a bad option with an `InputError`, before any work."""
@@ -269,7 +275,9 @@ class Selector(BaseEstimator, ABC):
         """Whether y must be at hand, and cannot be a function."""
         return bool(self.needs_target)
 
-    def _select(self, X: Any, y: Any, include: Any, labeller: Labeller | None, progress: Progress | None) -> Subdata:
+    def _select(
+        self, X: Any, y: Any, include: Any, labeller: Labeller | None, progress: Progress | None
+    ) -> Subdata:
         with self._running(X, y, include, labeller, progress) as (run, kernels, glimpse):
             rows, names = run.rows, run.rows.features.names
             choice = self._growing(run) if len(run.included) else _checked(self.choose(run), run)
@@ -277,11 +285,19 @@ class Selector(BaseEstimator, ABC):
             giveaways = [names[column] for column in find_giveaways(glimpse)] if glimpse else []
             notes = [
                 *choice.notes,
-                *[f"Left out as keys, which only identify rows: {listed(keys)}. keep_keys keeps them."] * bool(keys),
-                *[f"The target can be read off {listed(giveaways)} alone. Drop it if that is a leak."] * bool(giveaways),
+                *[
+                    f"Left out as keys, which only identify rows: {listed(keys)}. keep_keys keeps them."
+                ]
+                * bool(keys),
+                *[
+                    f"The target can be read off {listed(giveaways)} alone. Drop it if that is a leak."
+                ]
+                * bool(giveaways),
             ]
             fields = {"method": type(self).__name__, "keys": keys, "giveaways": giveaways}
-            return subdata_of(rows, replace(choice, notes=notes), kernels, stages=run.stages.finished, **fields)
+            return subdata_of(
+                rows, replace(choice, notes=notes), kernels, stages=run.stages.finished, **fields
+            )
 
     def _growing(self, run: Run) -> Choice:
         """How the included rows were drawn is not known, so the result has no weights."""
@@ -290,20 +306,32 @@ class Selector(BaseEstimator, ABC):
         if self.grows_selections:
             return replace(_checked(self.choose(run), run), weights=None)
         others = np.delete(np.arange(len(run.rows)), run.included)
-        rest = replace(run, rows=replace(run.rows.take(others), positions=None), n=run.n - len(run.included), included=run.included[:0])
+        rest = replace(
+            run,
+            rows=replace(run.rows.take(others), positions=None),
+            n=run.n - len(run.included),
+            included=run.included[:0],
+        )
         choice = _checked(self.choose(rest), rest)
         new = choice.rows if choice.source is None else choice.source.positions_of(choice.rows)
         return Choice(np.concatenate([run.included, others[new]]), None, choice.notes)
 
     @contextmanager
     def _running(
-        self, X: Any, y: Any, include: Any = None, labeller: Labeller | None = None, progress: Progress | None = None
+        self,
+        X: Any,
+        y: Any,
+        include: Any = None,
+        labeller: Labeller | None = None,
+        progress: Progress | None = None,
     ) -> Iterator[tuple[Run, Kernels, Table | None]]:
         self.check_parameters()
         rng, kernels = generator_from(self.random_state), kernels_for(self.device)
         kernels = kernels if self.on_gpu else kernels_for("cpu")
         if y is None and labeller is None and self.needs_target:
-            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
         if not self.on_dask:
             refuse_partitioned(X)
         stages = Stages(kernels.engine, kernels.synchronize, progress)
@@ -311,7 +339,11 @@ class Selector(BaseEstimator, ABC):
             with stages.run("encode", holder_name(X, kernels)):
                 rows, glimpse = self._read(X, y, progress)
             n = row_count(self.n, len(rows))
-            yield Run(rows, n, rng, stages, _included(include, n, len(rows)), X, labeller), kernels, glimpse
+            yield (
+                Run(rows, n, rng, stages, _included(include, n, len(rows)), X, labeller),
+                kernels,
+                glimpse,
+            )
 
     def _read(self, X: Any, y: Any, progress: Progress | None) -> tuple[Rows, Table | None]:
         """Return the rows without their keys, and a glimpse of them to look for leaks in."""
@@ -330,8 +362,12 @@ class Selector(BaseEstimator, ABC):
         return self.task, None
 
     def _refuse_unclear_target(self, rows: Rows, glimpse: Table) -> None:
-        if "task" in self.get_params(deep=False) and might_be_measured(rows, glimpse, is_costly=False):
-            raise unclear_target(rows, Setting("task", "regression"), Setting("task", "classification"))
+        if "task" in self.get_params(deep=False) and might_be_measured(
+            rows, glimpse, is_costly=False
+        ):
+            raise unclear_target(
+                rows, Setting("task", "regression"), Setting("task", "classification")
+            )
 
 
 def unclear_target(rows: Rows, for_numbers: Any, for_classes: Any) -> OptionError:
@@ -360,7 +396,9 @@ def _checked(chosen: Any, run: Run) -> Choice:
     choice = chosen if isinstance(chosen, Choice) else Choice(chosen)
     rows = checked_rows(choice.rows, len(choice.source or run.rows), "The rows that choose returns")
     if len(rows) != run.n or not np.diff(np.sort(rows)).all():
-        raise InputError(f"choose must return {run.n:,} distinct rows, but gave {len(set(rows)):,} in {len(rows):,}.")
+        raise InputError(
+            f"choose must return {run.n:,} distinct rows, but gave {len(set(rows)):,} in {len(rows):,}."
+        )
     weights = None if choice.weights is None else np.asarray(on_host(choice.weights), np.float64)
     if weights is not None and not (weights.shape == rows.shape and (weights > 0).all()):
         raise InputError("choose must return one positive weight for each row, or no weights.")

@@ -146,26 +146,52 @@ class GroupExchange(ModelBased):
                     guide = fitted_as_guide(model, candidates.reader.on(some), start)
                     start = guide.specification_.parameters
             with run.stages.run("design") as report:
-                rounded, picture = self._design(run, guide, candidates, taken, size, len(sample), report)
+                rounded, picture = self._design(
+                    run, guide, candidates, taken, size, len(sample), report
+                )
             rounds.append(rounded.rows)
             taken = union_of(np, taken, rounded.rows)
 
         if run.labeller is not None:
             _, start = self._labelled(run, model, candidates, taken, start)
         table = candidates.reader.table
-        details, notes = self._final_model(run, model, candidates.everything, table, len(sample), taken, pilot, start, self.check_fit)
+        details, notes = self._final_model(
+            run,
+            model,
+            candidates.everything,
+            table,
+            len(sample),
+            taken,
+            pilot,
+            start,
+            self.check_fit,
+        )
         details["rounds"] = Rounds([np.sort(table.positions_of(rows)) for rows in rounds], guide)
         if rounded is not None:
-            details["efficiency"], notes = rounded.efficiency, self._notes(guide, rounds, rounded) + notes
-        return Choice(taken, None, notes, details, Designed(table.positions_of(pilot)), table, picture)
+            details["efficiency"], notes = (
+                rounded.efficiency,
+                self._notes(guide, rounds, rounded) + notes,
+            )
+        return Choice(
+            taken, None, notes, details, Designed(table.positions_of(pilot)), table, picture
+        )
 
     def _round_sizes(self, n: int, taken: int, model: Model) -> list[int]:
         """Share the rows after the pilot among the rounds, leaving out those that are done."""
-        ends = np.linspace(self._pilot_size(n), n, self.rounds + 1)[1:].round() if model.needs_pilot else np.array([n])
+        ends = (
+            np.linspace(self._pilot_size(n), n, self.rounds + 1)[1:].round()
+            if model.needs_pilot
+            else np.array([n])
+        )
         return np.diff(ends[ends > taken], prepend=taken).astype(int).tolist()
 
     def _labelled(
-        self, run: Run, model: Model, candidates: Candidates, taken: np.ndarray, start: np.ndarray | None
+        self,
+        run: Run,
+        model: Model,
+        candidates: Candidates,
+        taken: np.ndarray,
+        start: np.ndarray | None,
     ) -> tuple[Table, np.ndarray | None]:
         """Return the rows taken with their labels, and the start, unless a new class has outdated it."""
         some = candidates.reader.table.take(taken)
@@ -178,7 +204,14 @@ class GroupExchange(ModelBased):
         return some, start
 
     def _design(
-        self, run: Run, guide: Model, candidates: Candidates, taken: np.ndarray, size: int, n_uniform: int, report: Any
+        self,
+        run: Run,
+        guide: Model,
+        candidates: Candidates,
+        taken: np.ndarray,
+        size: int,
+        n_uniform: int,
+        report: Any,
     ) -> tuple[Rounded, ScoresPicture]:
         """Solve the bounded approximate design for `size` more rows, and round it to an exact one."""
         model = guide.specification_
@@ -186,12 +219,16 @@ class GroupExchange(ModelBased):
         solver = partial(SOLVERS[self.solver], rng=run.rng, report=report)
         problem, solution = candidates.solve(model, criterion, taken, size, solver, self.tolerance)
         rounded = round_to_rows(problem, solution, self.tolerance, run.rng)
-        return rounded, _picture(run, candidates.reader.table, solution, n_uniform, taken, rounded.rows)
+        return rounded, _picture(
+            run, candidates.reader.table, solution, n_uniform, taken, rounded.rows
+        )
 
     def _notes(self, guide: Model, rounds: list[np.ndarray], last: Rounded) -> list[str]:
         sizes, own = " + ".join(f"{len(rows):,}" for rows in rounds[1:]), guide.specification_
         notes = [
-            f"{len(rounds[0]):,} rows to start from, then {sizes} by design." if len(rounds[0]) else "No pilot was needed.",
+            f"{len(rounds[0]):,} rows to start from, then {sizes} by design."
+            if len(rounds[0])
+            else "No pilot was needed.",
             f"Certified efficiency of the last round (criterion {self.criterion}): at least "
             f"{np.floor(last.efficiency * 1e5) / 1e5:.5f}.",
         ]
@@ -223,6 +260,13 @@ def _picture(
     run: Run, table: Table, solution: Solution, n_uniform: int, before: np.ndarray, new: np.ndarray
 ) -> ScoresPicture:
     some = spread_rows(n_uniform, _PLOTTED_SCORES)
-    left_out, chosen = some[~np.isin(some, np.concatenate([before, new]))], new[spread_rows(len(new), _PLOTTED_SCORES)]
-    scores = np.split(table.on_host(solution.scan.scores, np.concatenate([left_out, chosen])), [len(left_out)])
-    return ScoresPicture(scores[0], len(run.rows) - run.n, scores[1], len(new), solution.scan.threshold)
+    left_out, chosen = (
+        some[~np.isin(some, np.concatenate([before, new]))],
+        new[spread_rows(len(new), _PLOTTED_SCORES)],
+    )
+    scores = np.split(
+        table.on_host(solution.scan.scores, np.concatenate([left_out, chosen])), [len(left_out)]
+    )
+    return ScoresPicture(
+        scores[0], len(run.rows) - run.n, scores[1], len(new), solution.scan.threshold
+    )

@@ -57,16 +57,36 @@ class Lean:
 
 
 _PROBABILITIES, _NUMBERS = Lean(), Lean(focus=0.7)
-_LABELS = Lean(5, 1, 0, 0.03, 48, 2.4e6, cost="That costs the probabilities: a model of these rows is too sure of itself, and its log-loss and AUC may be worse than a uniform sample's.")
+_LABELS = Lean(
+    5,
+    1,
+    0,
+    0.03,
+    48,
+    2.4e6,
+    cost="That costs the probabilities: a model of these rows is too sure of itself, and its log-loss and AUC may be worse than a uniform sample's.",
+)
 LEANS = {
     "classification": {
         None: _PROBABILITIES,
-        **dict.fromkeys(["neg_log_loss", "neg_brier_score", "roc_auc", "roc_auc_ovr", "average_precision"], _PROBABILITIES),
+        **dict.fromkeys(
+            ["neg_log_loss", "neg_brier_score", "roc_auc", "roc_auc_ovr", "average_precision"],
+            _PROBABILITIES,
+        ),
         "accuracy": _LABELS,
         **dict.fromkeys(["f1", "f1_macro"], replace(_LABELS, balance=0.3)),
         "balanced_accuracy": replace(_LABELS, balance=1),
     },
-    "regression": dict.fromkeys([None, "r2", "neg_mean_squared_error", "neg_root_mean_squared_error", "neg_mean_absolute_error"], _NUMBERS),
+    "regression": dict.fromkeys(
+        [
+            None,
+            "r2",
+            "neg_mean_squared_error",
+            "neg_root_mean_squared_error",
+            "neg_mean_absolute_error",
+        ],
+        _NUMBERS,
+    ),
 }
 
 
@@ -147,13 +167,17 @@ class Guided(Selector):
             t = self._aim(table, t, lean)
 
         student, remarks = self._student(run, table, levels, lean)
-        with run.stages.run("student", None if self.estimator is None else type(self.estimator).__name__) as report:
+        with run.stages.run(
+            "student", None if self.estimator is None else type(self.estimator).__name__
+        ) as report:
             # 3. The start.
             draws = _Draws(table, included, run.rng)
             _start(draws, t, run.n, lean)
             # 4. The rounds: fit the student, and draw where a row would move it towards the teacher.
             rounds = self._round_count(run.n, len(table), lean)
-            for done, size in enumerate(np.linspace(len(draws.rows), run.n, rounds + 1)[1:].round()):
+            for done, size in enumerate(
+                np.linspace(len(draws.rows), run.n, rounds + 1)[1:].round()
+            ):
                 if count := int(size) - len(draws.rows):
                     student.learn(draws.rows, run.rng)
                     pool = draws.pool(int(lean.pool * count) + 2000)
@@ -166,7 +190,10 @@ class Guided(Selector):
                 f"The estimator failed {len(student.failures)} times, so those rounds drew "
                 f"without it. The last error was: {printable(student.failures[-1])[:200]}"
             )
-        notes += [*remarks, *[f"The rows lean towards {self.scoring}. {lean.cost}"] * bool(lean.cost)]
+        notes += [
+            *remarks,
+            *[f"The rows lean towards {self.scoring}. {lean.cost}"] * bool(lean.cost),
+        ]
         notes.append("The rows were chosen by their labels: they serve prediction, not inference.")
         return Choice(kernels.to_host(draws.rows), None, notes, details, source=table)
 
@@ -175,7 +202,9 @@ class Guided(Selector):
         xp, target, trust = table.kernels.xp, table.target, self.label_trust or lean.trust
         if isinstance(target, Labels):
             if lean.balance or lean.sharpness != 1:
-                t *= xp.asarray(((target.counts / target.counts.min()) ** -lean.balance).astype(np.float32))
+                t *= xp.asarray(
+                    ((target.counts / target.counts.min()) ** -lean.balance).astype(np.float32)
+                )
                 t **= np.float32(lean.sharpness)
                 t /= (t @ xp.ones(t.shape[1], np.float32))[:, None]
             is_small = target.counts <= min(_SMALL_CLASS, len(table) / (20 * len(target.counts)))
@@ -184,7 +213,9 @@ class Guided(Selector):
         is_mixed = not np.isscalar(trust) or trust
         return t + trust * (outcomes(table, slice(None)) - t) if is_mixed else t
 
-    def _student(self, run: Run, table: Table, levels: LevelOrder, lean: Lean) -> tuple[Student, list[str]]:
+    def _student(
+        self, run: Run, table: Table, levels: LevelOrder, lean: Lean
+    ) -> tuple[Student, list[str]]:
         if self.estimator is None:
             return ForestStudent(table, lean.trees, lean.new), []
         return student_of(self.estimator, run.given_X, run.rows, table, levels, run.n, run.rng)
@@ -201,8 +232,12 @@ class Guided(Selector):
         one_of("scoring", self.scoring, LEANS["classification"] | LEANS["regression"])
         given = self.estimator
         is_instance = hasattr(given, "__sklearn_tags__") and not isinstance(given, type)
-        if given is not None and not (is_instance and (is_classifier(given) or is_regressor(given))):
-            raise InputError(f"estimator must be a scikit-learn classifier or regressor, not {given!r}.")
+        if given is not None and not (
+            is_instance and (is_classifier(given) or is_regressor(given))
+        ):
+            raise InputError(
+                f"estimator must be a scikit-learn classifier or regressor, not {given!r}."
+            )
         self._reading_options(None)
 
     def _reading_options(self, X: Any) -> tuple[Task, None]:
@@ -211,7 +246,9 @@ class Guided(Selector):
         if self.estimator is not None:
             tasks.add("classification" if is_classifier(self.estimator) else "regression")
         if len(tasks) > 1:
-            raise InputError("task, scoring and estimator must all be for classes, or all for numbers.")
+            raise InputError(
+                "task, scoring and estimator must all be for classes, or all for numbers."
+            )
         return tasks.pop() if tasks else "auto", None
 
 
@@ -228,7 +265,9 @@ class _Draws:
         table, n_open = self.table, len(self.table) - len(self.rows)
         if size >= n_open:
             return self.xp.flatnonzero(self._is_open)
-        return self.xp.flatnonzero(self._is_open & (row_uniforms(table.kernels, len(table), self.rng) < size / n_open))
+        return self.xp.flatnonzero(
+            self._is_open & (row_uniforms(table.kernels, len(table), self.rng) < size / n_open)
+        )
 
     def add(self, pool: Array, weights: Array, count: int) -> None:
         """Draw from the pool in proportion to the weights, by a race of exponential clocks."""
@@ -250,7 +289,13 @@ def _candidates(run: Run) -> Table:
     wanted = min(wanted, max(_MOST_PREDICTIONS // rows.target.width, 4 * run.n))
     if wanted >= len(rows):
         return rows.sample(1.0, run.rng)
-    return poisson_sample(rows, with_every_class(rows, wanted, min(_CANDIDATES_PER_CLASS, wanted // (4 * rows.target.width))), run.rng)
+    return poisson_sample(
+        rows,
+        with_every_class(
+            rows, wanted, min(_CANDIDATES_PER_CLASS, wanted // (4 * rows.target.width))
+        ),
+        run.rng,
+    )
 
 
 def _start(draws: _Draws, t: Array, n: int, lean: Lean) -> None:
@@ -264,12 +309,18 @@ def _start(draws: _Draws, t: Array, n: int, lean: Lean) -> None:
     if isinstance(table.target, Labels):
         counts, labels = table.target.counts, table.y[pool]
         is_missing = table.count_codes(table.y[draws.rows], len(counts)) == 0
-        kept, reserved = rare_class_budget(n * counts / counts.sum(), is_missing, n, _START_PER_CLASS)
+        kept, reserved = rare_class_budget(
+            n * counts / counts.sum(), is_missing, n, _START_PER_CLASS
+        )
         sizes = table.count_codes(labels, len(counts))
-        each = np.minimum(np.minimum(reserved, max(1, min(_START_PER_CLASS, n // (8 * len(counts))))), sizes[kept]).astype(np.int64)
+        each = np.minimum(
+            np.minimum(reserved, max(1, min(_START_PER_CLASS, n // (8 * len(counts))))), sizes[kept]
+        ).astype(np.int64)
         by_speed = xp.argsort(-draws.speeds((2 - errors) ** 2))
         by_class = by_speed[grouped_order(table.kernels, labels[by_speed], len(counts))]
-        firsts = np.repeat(bounds_of(sizes)[kept] - bounds_of(each)[:-1], each) + np.arange(each.sum())
+        firsts = np.repeat(bounds_of(sizes)[kept] - bounds_of(each)[:-1], each) + np.arange(
+            each.sum()
+        )
         draws.take(pool[by_class[xp.asarray(firsts[: n - len(draws.rows)])]])
         weights = errors < 0.5 if lean.cost else xp.ones(len(pool))
     else:
@@ -293,7 +344,11 @@ def _gains(table: Table, pool: Array, t: Array, s: Array) -> Array:
 def _teacher_score(table: Table, t: Array) -> tuple[dict[str, float], list[str]]:
     if isinstance(table.target, Labels):
         accuracy = float((t.argmax(axis=1) == table.y).mean())
-        return {"teacher_accuracy": accuracy}, [f"The teacher predicts {accuracy:.2%} of {len(table):,} candidate rows."]
+        return {"teacher_accuracy": accuracy}, [
+            f"The teacher predicts {accuracy:.2%} of {len(table):,} candidate rows."
+        ]
     e = outcomes(table, slice(None))
     r2 = 1 - float(((t - e) ** 2).mean()) / max(float(e.var()), 1e-30)
-    return {"teacher_r2": r2}, [f"The teacher's R squared is {r2:.3f} on {len(table):,} candidate rows."]
+    return {"teacher_r2": r2}, [
+        f"The teacher's R squared is {r2:.3f} on {len(table):,} candidate rows."
+    ]

@@ -100,7 +100,11 @@ class IBOSS(ModelBased):
         has_model = is_logistic or (target is not None and not isinstance(target, Labels))
         model = self._own_model(run, labelled) if has_model else LinearModel()
         with run.stages.run("fit"):
-            reader = prepare(model, table, like=labelled) if has_model else ModelColumns.of(table.features).reader(table)
+            reader = (
+                prepare(model, table, like=labelled)
+                if has_model
+                else ModelColumns.of(table.features).reader(table)
+            )
             guide = fitted_as_guide(model, reader.on(labelled)) if is_logistic else None
         with run.stages.run("extremes", table.kernels.array_library):
             if count := run.n - len(taken):
@@ -108,11 +112,15 @@ class IBOSS(ModelBased):
                 taken = union_of(np, taken, _extremes(reader, closed, count))
         details, notes = {}, [f"The rows suit a {'logistic' if is_logistic else 'linear'} model."]
         if has_model:
-            details, more = self._final_model(run, model, reader, table, len(table), taken, pilot, None, self.check_fit)
+            details, more = self._final_model(
+                run, model, reader, table, len(table), taken, pilot, None, self.check_fit
+            )
             notes += more
         return Choice(taken, None, notes, details, Designed(pilot))
 
-    def _closed_rows(self, guide: Model | None, reader: ColumnReader, taken: np.ndarray, count: int) -> Array:
+    def _closed_rows(
+        self, guide: Model | None, reader: ColumnReader, taken: np.ndarray, count: int
+    ) -> Array:
         """Mark the rows taken, and for a logit those outside the window, leaving `count` open."""
         xp = reader.rows.kernels.xp
         if guide is None:
@@ -168,9 +176,7 @@ def _extremes(reader: ColumnReader, closed: Array, n: int) -> np.ndarray:
     return kernels.to_host(rows if near is None else near[rows])
 
 
-def _near_an_end(
-    reader: ColumnReader, varying: list[int], closed: Array, n: int
-) -> Array | None:
+def _near_an_end(reader: ColumnReader, varying: list[int], closed: Array, n: int) -> Array | None:
     """Find in one pass open rows that include the n last at every end, if those are few."""
     table, xp, to_host = reader.table, reader.table.kernels.xp, reader.table.kernels.to_host
     some = spread_rows(len(table), _SAMPLED_ROWS)

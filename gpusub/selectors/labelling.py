@@ -41,16 +41,26 @@ class Labeller:
     def _ask(self, positions: np.ndarray) -> None:
         """Keep each label as it comes, since a generator may fail part of the way."""
         answer, count = on_host(self._function(positions.copy())), 0
-        if not hasattr(answer, "__iter__") or (hasattr(answer, "__len__") and len(answer) != len(positions)):
-            error = InputError(f"y was asked for {len(positions):,} labels, and must return that many.")
+        if not hasattr(answer, "__iter__") or (
+            hasattr(answer, "__len__") and len(answer) != len(positions)
+        ):
+            error = InputError(
+                f"y was asked for {len(positions):,} labels, and must return that many."
+            )
             error.answer = answer  # type: ignore[attr-defined]
             raise error
-        labels = np.asarray(answer).reshape(len(positions)).tolist() if hasattr(answer, "shape") else answer
+        labels = (
+            np.asarray(answer).reshape(len(positions)).tolist()
+            if hasattr(answer, "shape")
+            else answer
+        )
         for position, label in zip(positions.tolist(), labels, strict=False):
             if not is_missing(label):
                 self.known[position], count = label, count + 1
         if count < len(positions):
-            raise InputError(f"y gave no label for {len(positions) - count:,} of the rows that it was asked for.")
+            raise InputError(
+                f"y gave no label for {len(positions) - count:,} of the rows that it was asked for."
+            )
 
 
 def is_missing(label: Any) -> bool:

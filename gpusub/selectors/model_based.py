@@ -48,7 +48,11 @@ class ModelBased(Selector):
 
     def _refuse_unclear_target(self, rows: Rows, glimpse: Table) -> None:
         if might_be_measured(rows, glimpse, is_costly=True):
-            raise unclear_target(rows, Setting("model", _Named("linear", "LinearModel()")), Setting("model", _Named("logit", "MultinomialLogit()")))
+            raise unclear_target(
+                rows,
+                Setting("model", _Named("linear", "LinearModel()")),
+                Setting("model", _Named("logit", "MultinomialLogit()")),
+            )
 
     def _own_model(self, run: Run, labelled: Rows) -> Model:
         """Copy the user's model, or choose the logit for classes and else the linear model."""
@@ -72,7 +76,9 @@ class ModelBased(Selector):
             f"includes the pilot. It was {self.pilot!r}."
         )
 
-    def _draw_pilot(self, run: Run, table: Table, included: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _draw_pilot(
+        self, run: Run, table: Table, included: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows to start from, and those of them that were drawn uniformly.
 
         The draw does not depend on the included rows, so a selection in steps finds its pilot again.
@@ -104,7 +110,9 @@ class ModelBased(Selector):
             task = "auto" if self.model is None else self.model.task
             labelled = run.labeller.labelled(table.take(taken), task) if len(taken) else table
             target = labelled.target
-            if len(taken) == run.n or (target and not (isinstance(target, Labels) and len(target.classes) < 2)):
+            if len(taken) == run.n or (
+                target and not (isinstance(target, Labels) and len(target.classes) < 2)
+            ):
                 break
             count = min(run.n - len(taken), max(1, run.n // 10))
             taken = union_of(np, taken, draw_other_rows(len(table), count, taken, run.rng))
@@ -113,8 +121,16 @@ class ModelBased(Selector):
         return taken, labelled
 
     def _final_model(
-        self, run: Run, model: Model, everything: ColumnReader, table: Table, n_uniform: int,
-        taken: np.ndarray, pilot: np.ndarray, start: np.ndarray | None, checks: bool,
+        self,
+        run: Run,
+        model: Model,
+        everything: ColumnReader,
+        table: Table,
+        n_uniform: int,
+        taken: np.ndarray,
+        pilot: np.ndarray,
+        start: np.ndarray | None,
+        checks: bool,
     ) -> tuple[dict[str, Any], list[str]]:
         """Return the details and notes of a prepared model's fit on the rows `taken` of the table.
 
@@ -128,16 +144,30 @@ class ModelBased(Selector):
         chosen = table.take(taken, kernels_for("cpu"))
         chosen = chosen if run.labeller is None else run.labeller.labelled(chosen, model.task)
         if not checks:
-            fit = partial(_fit_later, model, everything.sources, everything.codes, replace(chosen, kernels=None), start)  # type: ignore[arg-type]
+            fit = partial(
+                _fit_later,
+                model,
+                everything.sources,
+                everything.codes,
+                replace(chosen, kernels=None),
+                start,
+            )  # type: ignore[arg-type]
             return {"model": fit}, [*notes, f"The fit of the {name} was not tested."]
         with run.stages.run("check fit"):
             if run.labeller is None:
                 sample = draw_rows(n_uniform, min(n_uniform, check_size(run.rows, run.n)), run.rng)
                 check = fit_against_sample(model, everything, table, taken, sample, start)
             else:
-                check = fit_against_pilot(model, everything.on(chosen), np.isin(taken, pilot), start)
-        model.estimate_ = replace(model.estimate_, notes=[*model.estimate_.notes, check.describe(name)])
-        return {"model": partial(warn_of_faults, model), "fit_check": check}, [*notes, check.describe(name)]
+                check = fit_against_pilot(
+                    model, everything.on(chosen), np.isin(taken, pilot), start
+                )
+        model.estimate_ = replace(
+            model.estimate_, notes=[*model.estimate_.notes, check.describe(name)]
+        )
+        return {"model": partial(warn_of_faults, model), "fit_check": check}, [
+            *notes,
+            check.describe(name),
+        ]
 
 
 def fitted_as_guide(model: Model, reader: ColumnReader, start: np.ndarray | None = None) -> Model:
@@ -169,10 +199,17 @@ class _Named(str):
 
 
 @serial_blas()
-def _fit_later(model: Model, sources: np.ndarray, codes: np.ndarray, chosen: Table, start: Any) -> Model:
+def _fit_later(
+    model: Model, sources: np.ndarray, codes: np.ndarray, chosen: Table, start: Any
+) -> Model:
     on_host = replace(chosen, kernels=kernels_for("cpu"))
     with (kernels := kernels_for(model.device)).working():
-        fit_rows(model, ColumnReader(on_host.take(np.arange(len(on_host)), kernels), sources, codes), None, start)
+        fit_rows(
+            model,
+            ColumnReader(on_host.take(np.arange(len(on_host)), kernels), sources, codes),
+            None,
+            start,
+        )
     return warn_of_faults(model)
 
 

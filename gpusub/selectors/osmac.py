@@ -108,7 +108,9 @@ class OSMAC(ModelBased):
             others = scores.copy() if len(pool) == len(rows) else scores / thinning(scores)
             others[pool.kernels.xp.asarray(in_pool)] = 0
             probabilities, factor = inclusion_probabilities(pool.kernels.xp, others, count)
-            chosen = np.concatenate([in_pool, draw_systematically(pool.kernels, probabilities, count, run.rng)])
+            chosen = np.concatenate(
+                [in_pool, draw_systematically(pool.kernels, probabilities, count, run.rng)]
+            )
 
         own, in_pilot = pool.on_host(scores, chosen), len(taken) / len(rows)
         most = 1 if len(pool) == len(rows) else thinning(own)
@@ -133,7 +135,9 @@ class OSMAC(ModelBased):
         return True
 
 
-def _scores(guide: Specification, norm: np.ndarray, sources: np.ndarray, codes: np.ndarray, table: Table) -> Array:
+def _scores(
+    guide: Specification, norm: np.ndarray, sources: np.ndarray, codes: np.ndarray, table: Table
+) -> Array:
     xp, family = table.kernels.xp, guide.family
     grid = xp.asarray(guide.layout.grid(guide.parameters))
     family.check(table.y)
@@ -141,5 +145,7 @@ def _scores(guide: Specification, norm: np.ndarray, sources: np.ndarray, codes: 
     def score_products(z: Array, rows: slice | Array) -> Array:
         return outer(xp, family.row_scores(xp, grid @ z, family.encode(xp, table.y[rows])))
 
-    products = TableInformation(guide.layout, ColumnReader(table, sources, codes), family.pairs("exact"), score_products)
+    products = TableInformation(
+        guide.layout, ColumnReader(table, sources, codes), family.pairs("exact"), score_products
+    )
     return xp.sqrt(xp.maximum(products.scores(norm, keep=False), 0))

@@ -125,7 +125,12 @@ class PED(Selector):
         -------
         PED
         """
-        exact: dict[str, Any] = {"min_share": 0.0, "sampling": "trimmed", "share_trees": False, "keep_classes": False}
+        exact: dict[str, Any] = {
+            "min_share": 0.0,
+            "sampling": "trimmed",
+            "share_trees": False,
+            "keep_classes": False,
+        }
         return cls(n, **(exact | options))
 
     def choose(self, run: Run) -> Choice:
@@ -142,7 +147,9 @@ class PED(Selector):
             weights=strata.sizes[stratum] / groups.picks[stratum],
             notes=_notes(strata, groups.picks),
             details={"strata": table, "stratum": stratum},
-            inference=(Weighted(stratum) if is_sampled else WALKED) if not len(run.included) else None,
+            inference=(Weighted(stratum) if is_sampled else WALKED)
+            if not len(run.included)
+            else None,
             source=pool,
             picture=RowsPicture.of(pool, rows, groups.of_row, tree.feature[~tree.is_leaf].tolist()),
         )
@@ -188,12 +195,16 @@ class PED(Selector):
         is_pure = strata.total_impurity == 0
         is_safe = (picks / strata.sizes) @ strata.sums >= _SAFE_PICKS
         is_safe |= strata.sums[is_pure].any(axis=0)
-        apart, reserved = rare_class_budget(n * target.counts / target.n_rows, ~is_safe, n, self.min_rows)
+        apart, reserved = rare_class_budget(
+            n * target.counts / target.n_rows, ~is_safe, n, self.min_rows
+        )
         if not len(apart):
             return strata, picks
         strata = Strata.of(target, tree, sums, apart)
         if len(strata.sizes) > n:
-            strata = Strata.of(target, tree.cut_to(1), sums.sum(axis=0, keepdims=True), apart[: n - 1])
+            strata = Strata.of(
+                target, tree.cut_to(1), sums.sum(axis=0, keepdims=True), apart[: n - 1]
+            )
         kept = np.concatenate([np.zeros(len(strata.leaves)), reserved[: len(strata.apart)]])
         least = np.where(kept > 0, 1, self.min_rows)
         return strata, allocate(strata.sizes, strata.total_impurity, n, least, self.min_share, kept)
@@ -205,12 +216,18 @@ class PED(Selector):
     ) -> tuple[Table, Groups, np.ndarray]:
         """Choose n_l rows of each stratum, by twinning on the features and the target together."""
         with run.stages.run("stratify"):
-            per_pick = np.clip(2 * rows_in_budget(run.rows) / run.n, _FEWEST_POOL_PER_PICK, MOST_POOL_PER_PICK)
+            per_pick = np.clip(
+                2 * rows_in_budget(run.rows) / run.n, _FEWEST_POOL_PER_PICK, MOST_POOL_PER_PICK
+            )
             rates = ((per_pick * picks + SPARE_ROWS) / strata.sizes).astype(np.float32)
-            pool = run.rows.sample(lambda part: part.kernels.xp.asarray(rates)[strata.of_rows(part)], run.rng)
+            pool = run.rows.sample(
+                lambda part: part.kernels.xp.asarray(rates)[strata.of_rows(part)], run.rng
+            )
             pool, included = run.with_included(pool)
             of_row = strata.of_rows(pool)
-            sizes = strata.sizes if len(pool) == len(run.rows) else pool.count_codes(of_row, len(picks))
+            sizes = (
+                strata.sizes if len(pool) == len(run.rows) else pool.count_codes(of_row, len(picks))
+            )
             if len(included):
                 # The strata that have more than their n_l keep them, and the others share the rest.
                 have = np.bincount(pool.on_host(of_row, included), minlength=len(picks))
@@ -218,7 +235,11 @@ class PED(Selector):
             groups = Groups(None, of_row, sizes, picks)
         with run.stages.run("twin") as report:
             twinner = Twinner(pool, coordinates, run.rng, report)
-            method = partial(twinner.balanced, block_size=self.block_size) if self.sampling == "blocked" else getattr(twinner, self.sampling)
+            method = (
+                partial(twinner.balanced, block_size=self.block_size)
+                if self.sampling == "blocked"
+                else getattr(twinner, self.sampling)
+            )
             return pool, groups, np.concatenate([included, method(groups.without(pool, included))])
 
     def partition(self, X: Any, y: Any) -> np.ndarray:
@@ -232,7 +253,9 @@ class PED(Selector):
         with self._running(X, y) as (run, *_):
             assert run.rows.target is not None
             leaves = Strata.of(run.rows.target, *self._partition(run)[2:])
-            return np.concatenate([*run.rows.map(lambda part: part.kernels.to_host(leaves.of_rows(part)))])
+            return np.concatenate(
+                [*run.rows.map(lambda part: part.kernels.to_host(leaves.of_rows(part)))]
+            )
 
     def check_parameters(self) -> None:
         super().check_parameters()
@@ -251,7 +274,9 @@ class PED(Selector):
         return self.sampling in ("blocked", "uniform")
 
 
-def purest_tree(rows: Rows, sample: Table, trees: list[Tree], rng: np.random.Generator) -> tuple[Tree, np.ndarray]:
+def purest_tree(
+    rows: Rows, sample: Table, trees: list[Tree], rng: np.random.Generator
+) -> tuple[Tree, np.ndarray]:
     """Find the tree of least total impurity, sum_l N_l G_l, on at most 5 million rows.
 
     Also returns the target's sums over all rows at each of its nodes.
@@ -271,7 +296,12 @@ def purest_tree(rows: Rows, sample: Table, trees: list[Tree], rng: np.random.Gen
 
 
 def allocate(
-    sizes: np.ndarray, total_impurity: np.ndarray, n: int, min_rows: Any, min_share: float, reserved: Any = 0
+    sizes: np.ndarray,
+    total_impurity: np.ndarray,
+    n: int,
+    min_rows: Any,
+    min_share: float,
+    reserved: Any = 0,
 ) -> np.ndarray:
     """Return the whole n_l that sum to n and minimise sum_l N_l G_l / n_l.
 
@@ -281,7 +311,9 @@ def allocate(
     ones by size. There must be no more strata than n.
     """
     proportional = np.ceil(min_share * n * (sizes / sizes.sum()) - 1e-9)
-    lower, upper = feasible_bounds(sizes, n, [np.ones_like(sizes), reserved, proportional, min_rows])
+    lower, upper = feasible_bounds(
+        sizes, n, [np.ones_like(sizes), reserved, proportional, min_rows]
+    )
     impure_full = np.where(total_impurity > 0, upper, lower)
     if impure_full.sum() >= n:
         return apportion(total_impurity, n, lower, impure_full)
@@ -296,4 +328,6 @@ def _notes(strata: Strata, picks: np.ndarray) -> list[str]:
         f"{picks.min():,} to {picks.max():,} rows each. "
         f"{name} {overall:.3g} overall, {strata.total_impurity.sum() / n_rows:.3g} within them."
     ]
-    return notes + [f"Rare classes kept in strata of their own: {len(strata.apart)}."] * bool(len(strata.apart))
+    return notes + [f"Rare classes kept in strata of their own: {len(strata.apart)}."] * bool(
+        len(strata.apart)
+    )

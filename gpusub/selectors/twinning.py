@@ -87,8 +87,17 @@ class Twinning(Selector):
             raise InputError(f"start={self.start} is past the last of the {n_rows:,} rows.")
         with run.stages.run("twin") as report:
             twinner = Twinner(table, coordinates_of(table, order_levels(table)), run.rng, report)
-            everything = Groups(None, table.kernels.xp.zeros(n_rows, np.int32), np.array([n_rows]), np.array([run.n]))
+            everything = Groups(
+                None,
+                table.kernels.xp.zeros(n_rows, np.int32),
+                np.array([n_rows]),
+                np.array([run.n]),
+            )
             group = everything.without(table, run.included)
-            new = twinner.exact(group, self.start) if self.exact else twinner.balanced(group, self.block_size)
+            new = (
+                twinner.exact(group, self.start)
+                if self.exact
+                else twinner.balanced(group, self.block_size)
+            )
         rows, weights = np.concatenate([run.included, new]), np.full(run.n, n_rows / run.n)
         return Choice(rows, weights, inference=WALKED if self.exact else None)

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 
-def feasible_bounds(sizes: np.ndarray, total: int, floors: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def feasible_bounds(
+    sizes: np.ndarray, total: int, floors: Iterable[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
     """Raise the lower bounds to each floor in turn. The first that does not fit is the upper bound."""
     lower = np.zeros_like(sizes)
     for floor in floors:

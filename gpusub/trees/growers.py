@@ -69,13 +69,17 @@ def for_growing(table: Table, kernels: Kernels, values: Array) -> Array:
         features[:, key] = 0
     if bool((missing := xp.isnan(features)).any()):
         features[missing] = 0
-        for column in np.flatnonzero(kernels.to_host(xp.ones(len(missing), np.float32) @ missing.astype(np.float32))).tolist():
+        for column in np.flatnonzero(
+            kernels.to_host(xp.ones(len(missing), np.float32) @ missing.astype(np.float32))
+        ).tolist():
             own = features[:, column]
             features[:, column] = xp.where(missing[:, column], -4 * (xp.abs(own).max() + 1), own)
     return features
 
 
-def cuml_forest(n_classes: int | None, n_features: int, n_rows: int, tried: int | None, **options: Any) -> Any:
+def cuml_forest(
+    n_classes: int | None, n_features: int, n_rows: int, tried: int | None, **options: Any
+) -> Any:
     """Make a cuML forest that tries this many features, in bounded memory. None is for regression."""
     ensemble, bins = import_rapids("cuml.ensemble"), max(2, min(_CUML_BINS, n_rows))
     batch = min(4096, max(1, _CUML_MOST_BYTES // (_CUML_BYTES_PER_BIN * bins * (n_classes or 2))))
@@ -87,7 +91,12 @@ def cuml_forest(n_classes: int | None, n_features: int, n_rows: int, tried: int 
 
 
 def _grow_with_sklearn(
-    table: Table, values: Array, y: Array, sizes: list[int], growth: Growth, rng: np.random.Generator
+    table: Table,
+    values: Array,
+    y: Array,
+    sizes: list[int],
+    growth: Growth,
+    rng: np.random.Generator,
 ) -> list[Tree]:
     from sklearn import config_context
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -120,7 +129,12 @@ def _grow_with_sklearn(
 
 
 def _grow_with_cuml(
-    table: Table, values: Array, y: Array, sizes: list[int], growth: Growth, rng: np.random.Generator
+    table: Table,
+    values: Array,
+    y: Array,
+    sizes: list[int],
+    growth: Growth,
+    rng: np.random.Generator,
 ) -> list[Tree]:
     """cuML cannot give each tree its own rows, so each draws one sample's worth from all samples."""
     forest = cuml_forest(

@@ -29,13 +29,18 @@ class Strata:
     sums: np.ndarray
 
     @classmethod
-    def of(cls, target: Target, tree: Tree, node_sums: np.ndarray, apart: np.ndarray | None = None) -> "Strata":
+    def of(
+        cls, target: Target, tree: Tree, node_sums: np.ndarray, apart: np.ndarray | None = None
+    ) -> "Strata":
         apart = np.zeros(0, np.int64) if apart is None else apart
         in_tree, of_classes = node_sums.copy(), np.diag(node_sums.sum(axis=0))[apart]
         in_tree[:, apart] = 0
         leaves = np.flatnonzero(target.sizes(in_tree))
         numbers = np.zeros((len(node_sums), target.width if len(apart) else 1), np.int32)
-        numbers[leaves], numbers[:, apart] = np.arange(len(leaves))[:, None], len(leaves) + np.arange(len(apart))
+        numbers[leaves], numbers[:, apart] = (
+            np.arange(len(leaves))[:, None],
+            len(leaves) + np.arange(len(apart)),
+        )
         return cls(target, tree, leaves, apart, numbers, np.vstack([in_tree[leaves], of_classes]))
 
     @property
@@ -65,7 +70,9 @@ class Strata:
         rules = [_rule(self.tree, leaf, features, codes) + unless for leaf in self.leaves]
         means = dict(zip(self.target.mean_names(), self.target.means(np, self.sums).T, strict=True))
         columns = {"rule": rules + [f"y = {str(name)!r}" for name in names], "size": self.sizes}
-        return pd.DataFrame(columns | means | {"impurity": self.total_impurity / self.sizes, "allocation": picks})
+        return pd.DataFrame(
+            columns | means | {"impurity": self.total_impurity / self.sizes, "allocation": picks}
+        )
 
 
 def node_sums(forest: Forest, table: Table, rows: Array | None = None) -> np.ndarray:
@@ -92,5 +99,9 @@ def _rule(tree: Tree, node: int, features: Features, codes: dict[int, np.ndarray
             inside = features.levels[column].filter((low < codes[column]) & (codes[column] <= high))
             conditions.append(f"{name} in {{{listed(inside.to_pylist())}}}")
         else:
-            conditions.append(f"{low:.10g} < " * int(low > -np.inf) + name + f" <= {high:.10g}" * int(high < np.inf))
+            conditions.append(
+                f"{low:.10g} < " * int(low > -np.inf)
+                + name
+                + f" <= {high:.10g}" * int(high < np.inf)
+            )
     return " and ".join(conditions) or "all rows"

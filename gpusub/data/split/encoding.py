@@ -78,7 +78,9 @@ def united_target(task: Task, found: list[Target]) -> Target:
             return Labels(classes, counts.astype(np.int64), are_numbers)
     # The variance of the whole is the mean of its parts' variances plus that of their means.
     parts: list[tuple[Any, Any, Any]] = [
-        (t.counts, t.classes, 0 * t.counts) if isinstance(t, Labels) else ([t.n_rows], [t.mean], [t.sd])
+        (t.counts, t.classes, 0 * t.counts)
+        if isinstance(t, Labels)
+        else ([t.n_rows], [t.mean], [t.sd])
         for t in found
     ]
     sizes, means, sds = (np.concatenate(own).astype(np.float64) for own in zip(*parts, strict=True))

@@ -65,7 +65,9 @@ class SplitTable(Rows):
     passes: _Passes
 
     @classmethod
-    def survey(cls, X: Any, y: Any, device: str, task: Task, progress: Progress | None) -> "SplitTable":
+    def survey(
+        cls, X: Any, y: Any, device: str, task: Task, progress: Progress | None
+    ) -> "SplitTable":
         """Find the levels, the classes and the number of rows, reading only their columns."""
         if getattr(X, "ndim", 2) != 2:
             raise InputError("X must be a table of rows and columns, but it is one column.")
@@ -83,7 +85,10 @@ class SplitTable(Rows):
         seen = parts.run(levels_in, parts.light if parts.text else [], report=report)
         united = united_levels([parts.names[column] for column in parts.text], seen)
         levels = {parts.text[index]: own for index, own in united.items()}
-        encoder, passes = Encoder(device, levels, target, {}), _Passes(parts, labels, n_rows, progress)
+        encoder, passes = (
+            Encoder(device, levels, target, {}),
+            _Passes(parts, labels, n_rows, progress),
+        )
         return cls(kernels_for(device), Features(parts.names, levels), target, encoder, passes)
 
     def __len__(self) -> int:

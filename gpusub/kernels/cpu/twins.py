@@ -37,7 +37,10 @@ def _thin_cells(
     kept: np.ndarray,
 ) -> None:
     room = _padded((bounds[first + 1 : last + 1] - bounds[first:last]).max())
-    axes, distances = np.zeros((points.shape[1], room), np.float32), np.empty((room, room), np.float32)
+    axes, distances = (
+        np.zeros((points.shape[1], room), np.float32),
+        np.empty((room, room), np.float32),
+    )
     path, is_dropped = np.empty(room, np.int32), np.empty(room, np.int32)
     signs, field = np.empty(room, np.float32), np.empty(room, np.float32)
     for cell in range(first, last):

@@ -3,7 +3,7 @@ PYTHON ?= python3
 CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9]*\).*/\1/p')
 GPU_EXTRA := $(if $(filter-out 9 10 11,$(CUDA)),$(if $(filter 12,$(CUDA)),cuda12,cuda13))
 
-.PHONY: demo test test-lowest test-rapids lint benchmark
+.PHONY: demo test test-lowest test-rapids lint benchmark gpu-report docs
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python -m experiments.demo
@@ -18,6 +18,13 @@ lint: .venv/ready
 
 benchmark: .venv/ready
 	.venv/bin/python -m experiments.benchmark
+
+# Installs nothing, so it needs no network. It uses the tests' environment if there is one.
+gpu-report:
+	$(if $(wildcard .venv/ready),.venv/bin/python,$(PYTHON)) -m experiments.gpu_report $(OUT)
+
+docs: .venv/ready
+	.venv/bin/sphinx-build -q -W --keep-going docs docs/_build
 
 # The oldest versions that pyproject.toml allows. Some have wheels only up to Python 3.12.
 test-lowest: .venv-lowest/ready

@@ -5,11 +5,32 @@ from typing import NamedTuple
 
 
 class InputError(ValueError):
-    """The data, a file or a parameter cannot be used. The message says what to change."""
+    """The data, a file or a parameter cannot be used. The message says what to change.
+
+    Examples
+    --------
+    >>> import gpusub
+    >>> gpusub.Uniform(5).select([[0.5], [1.5]])
+    Traceback (most recent call last):
+    gpusub.errors.InputError: n=5 asks for 5 rows. Ask for at least 1 and ...
+    """
+
+
+class MixedTypesError(InputError, TypeError):
+    """A column's values are of no one usable type. scikit-learn expects a TypeError for that."""
 
 
 class DeviceError(RuntimeError):
-    """The GPU that was asked for is missing, or too small for the work."""
+    """The GPU that was asked for is missing, or too small for the work.
+
+    Examples
+    --------
+    >>> import gpusub
+    >>> try:
+    ...     sub = gpusub.Uniform(1, device="cuda").select([[0.5]])
+    ... except gpusub.DeviceError:
+    ...     sub = gpusub.Uniform(1, device="cpu").select([[0.5]])
+    """
 
 
 class Setting(NamedTuple):

@@ -51,7 +51,7 @@ def row_count(n: Any, n_rows: int, name: str = "n") -> int:
     return count
 
 
-def size_from_text(text: Any) -> int | float:
+def size_from_text(text: Any, name: str = "n") -> int | float:
     """Read a count (5000), a fraction (0.01) or a share (1%), given as a number or as text."""
     for parse in (
         int,
@@ -60,7 +60,9 @@ def size_from_text(text: Any) -> int | float:
         with suppress(ValueError):
             if (size := parse(str(text))) > 0 and (isinstance(size, int) or size <= 1):
                 return size
-    raise InputError(f"n must be a count (5000), a share (1%) or a fraction (0.01), not {text!r}.")
+    raise InputError(
+        f"{name} must be a count (5000), a share (1%) or a fraction (0.01), not {text!r}."
+    )
 
 
 def generator_from(random_state: Any) -> np.random.Generator:

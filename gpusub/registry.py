@@ -30,5 +30,5 @@ def class_named(name: str, known: dict[str, str]) -> Any:
     except (ImportError, AttributeError, TypeError, ValueError) as error:
         cause = f" ({error})" if module else ""
         raise InputError(
-            f"{name!r} must be one of {', '.join(known)}, or the import path of a class{cause}."
+            f"must be one of {', '.join(known)}, or a class's import path, not {name!r}{cause}."
         ) from None

@@ -21,8 +21,12 @@ def emulated_gpu(rapids):
 
 
 @pytest.fixture(params=["cpu", "emulated", pytest.param("gpu", marks=pytest.mark.gpu)])
-def device(request):
-    """Run a test on the CPU path, on the GPU path over stand-ins, and on a real GPU."""
+def device(request, monkeypatch):
+    """Run a test on the CPU path, on the GPU path over stand-ins, and on a real GPU.
+
+    The tests' tables are small, so the rule that sends small work to the host is lifted.
+    """
+    monkeypatch.setattr("gpusub.kernels.FEWEST_GPU_ROWS", 200)
     if request.param == "emulated":
         with emulated_gpu(rapids=False):
             yield "cuda"

@@ -5,7 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpusub.trees.allocation import allocate
+from gpusub.selectors import ped
+
+
+def allocate(counts, *options):
+    sizes = counts.sum(axis=1)
+    return ped.allocate(sizes, (counts * (1 - counts / sizes[:, None])).sum(axis=1), *options)
 
 
 @st.composite

@@ -236,10 +236,10 @@ def test_an_interrupted_write_keeps_the_old_output(run, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        ("group-exchange --criterion A --pilot 10 --rounds 1", "pilot of 10 rows, then 30 by"),
-        ("group-exchange --model mixture --n-experts 2 --n-starts 1", "MixtureOfExperts is right"),
+        ("group-exchange --criterion A --pilot 10 --rounds 1", "10 rows to start from, then 30 by"),
+        ("group-exchange --model mixture --n-experts 2 --n-starts 1", "MixtureOfExperts"),
         ("group-exchange --model linear --target size", "No pilot"),
-        ("iboss --kind linear", "assumes a linear model"),
+        ("iboss --kind linear", "suit a linear model"),
         ("osmac --criterion optL --weight-column w", "optL"),
         ("uniform", "Uniform chose"),
     ],

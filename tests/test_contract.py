@@ -95,7 +95,10 @@ def test_any_table_gives_n_rows_and_every_class(make, data):
     labels = rng.geometric(data.draw(st.sampled_from([0.2, 0.6, 0.97])), n_rows)
     subdata = make(n, device="cpu", random_state=0).select(features, labels)
     assert_valid(subdata, n, n_rows)
-    assert n < len(set(labels)) or set(labels[subdata.indices]) == set(labels)
+    # A class that is owed less than a row takes the rest from a small budget.
+    owed = n * np.unique(labels, return_counts=True)[1] / n_rows
+    if n >= len(owed) and np.maximum(1 - owed, 0).sum() <= min(n / 2, 5):
+        assert set(labels[subdata.indices]) == set(labels)
 
 
 def test_a_seed_fixes_the_rows(make, device):

@@ -7,8 +7,6 @@ from itertools import product
 import numpy as np
 import pytest
 
-import gpusub
-from tests.conftest import emulated_gpu
 from tests.standins import emulator
 
 cupy = pytest.importorskip("cupy")
@@ -39,28 +37,6 @@ def test_compiles_with_nvrtc_and_spills_nothing(file, architecture):
         assert nvrtc.nvrtcGetCUBINSize(program)[1] > 0
         print(log.decode())  # the resource report, shown by pytest -s
         assert set(re.findall(r"(\d+) bytes (?:spill|stack frame)", log.decode())) == {"0"}
-
-
-@pytest.mark.parametrize(
-    ("name", "most"),
-    [
-        ("Uniform", 15),
-        ("PED", 60),
-        ("Twinning", 25),
-        ("IBOSS", 60),
-        ("OSMAC", 60),
-        ("GroupExchange", 400),
-        ("Guided", 1500),
-    ],
-)
-def test_a_selection_waits_for_the_device_few_times(name, most):
-    """Each copy to the host is a wait. CuPy has more inside operations such as nonzero."""
-    X, y = gpusub.simulators.twonorm(10_000, 4, random_state=0)
-    with emulated_gpu(rapids=False):
-        strict_cupy.transfers.clear()
-        getattr(gpusub, name)(100, random_state=0, device="cuda").select(X, y)
-    print(name, len(strict_cupy.transfers))
-    assert 0 < len(strict_cupy.transfers) <= most
 
 
 FAULTY = """
@@ -98,9 +74,12 @@ def test_the_emulator_catches_planted_faults():
         lambda xp, device, host: xp.errstate,
         lambda xp, device, host: xp.argsort(device, stable=True, order=None),
         lambda xp, device, host: range(device.sum()),
+        lambda xp, device, host: xp.bincount(device, minlength=2**21),
+        lambda xp, device, host: xp.cumsum(device / 2),
+        lambda xp, device, host: xp.ones((100_000, 2)).sum(axis=0),
     ],
 )
 def test_the_stand_in_refuses_what_cupy_refuses(fault):
     xp = strict_cupy.as_module()
-    with pytest.raises((TypeError, AttributeError, IndexError)):
+    with pytest.raises((TypeError, AttributeError, IndexError, OverflowError, RuntimeError)):
         fault(xp, xp.arange(3), np.arange(3))

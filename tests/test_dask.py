@@ -20,20 +20,19 @@ from gpusub import PED, GroupExchange, Guided, InputError, LinearModel, Uniform,
 from gpusub.cli import app, scaling_out
 from gpusub.data.split.table import SplitTable
 from gpusub.data.table import Table
-from gpusub.design import candidates
 from gpusub.kernels import kernels_for
 from gpusub.sampling import thinning
 from tests.test_contract import assert_valid
 
-SCALING_OUT = [PED, Guided, GroupExchange, Uniform]
+SCALING_OUT = [PED, Guided, GroupExchange, gpusub.OSMAC, Uniform]
 
 
 @pytest.fixture(autouse=True)
 def small_samples(monkeypatch):
     """Make small tables behave as large ones do: only a part of them reaches the client."""
     monkeypatch.setattr(thinning, "_BUDGET_CELLS", 40_000)
-    monkeypatch.setattr(candidates, "_FEWEST_ROWS", 500)
-    monkeypatch.setattr("gpusub.selectors.guided._FEWEST_CANDIDATES", 3000)
+    monkeypatch.setattr("gpusub.selectors.group_exchange.FEWEST_CANDIDATES", 500)
+    monkeypatch.setattr("gpusub.selectors.guided.FEWEST_CANDIDATES", 3000)
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +75,7 @@ def test_uneven_sorted_partitions_give_global_rows(make, device):
     assert_valid(subdata, 90, len(frame))
     taken = subdata.take(split)
     pd.testing.assert_frame_equal(taken, frame.iloc[subdata.indices], check_dtype=False)
-    assert make is Uniform or set(taken.label) == {0, 1, 7}
+    assert make in (Uniform, gpusub.OSMAC) or set(taken.label) == {0, 1, 7}
     assert "pass 1" in passes and "partitions: 6" in subdata.summary()
     assert subdata.plot().axes
 
@@ -85,10 +84,12 @@ def test_codes_agree_with_those_in_memory():
     frame = sorted_frame(3000).assign(late=[None] * 2000 + ["p", None, "q", "p"] * 250)
     frame["label"] = frame.label.map({0: "z", 1: "m", 7: "a"})
     whole = Table.read(*columns(frame), kernels_for("cpu"))
-    split = SplitTable.survey(*columns(cut(frame, [0, 1, 700, 2500])), "cpu", "classes", None)
-    fetched = split.subset(np.arange(len(frame)))
+    split = SplitTable.survey(
+        *columns(cut(frame, [0, 1, 700, 2500])), "cpu", "classification", None
+    )
+    fetched = split.take(np.arange(len(frame)))
     np.testing.assert_array_equal(fetched.values, whole.values)
-    np.testing.assert_array_equal(fetched.labels.values, whole.labels.values)
+    np.testing.assert_array_equal(fetched.y, whole.y)
     np.testing.assert_array_equal(split.labels.counts, whole.labels.counts)
 
 
@@ -138,9 +139,7 @@ def test_guided_gives_an_estimator_the_callers_rows():
     assert SVC().fit(X[subdata.indices], y[subdata.indices]).score(X, y) > 0.96
 
 
-@pytest.mark.parametrize(
-    "selector", [gpusub.Twinning(5), gpusub.IBOSS(5), gpusub.OSMAC(5), PED.paper(5)]
-)
+@pytest.mark.parametrize("selector", [gpusub.Twinning(5), gpusub.IBOSS(5), PED.paper(5)])
 def test_selectors_that_cannot_scale_out_say_so(selector):
     with pytest.raises(InputError, match="does not scale out"):
         selector.select(*columns(cut(sorted_frame(100), [50])))
@@ -292,5 +291,5 @@ def test_a_partitions_columns_are_matched_by_name():
     frame = pd.DataFrame({"a": np.arange(100.0), "b": -np.arange(100.0)})
     parts = [frame[:50], frame[50:][["b", "a"]]]
     mixed = dd.from_map(lambda number: parts[number], [0, 1], meta=frame, enforce_metadata=False)
-    table = SplitTable.survey(mixed, None, "cpu", "either", None).subset(np.arange(100))
+    table = SplitTable.survey(mixed, None, "cpu", "auto", None).take(np.arange(100))
     np.testing.assert_array_equal(table.values, frame)

@@ -131,7 +131,7 @@ def test_blocks_that_are_not_kept_give_the_same_design(kernels, monkeypatch):
     model, X = small_problem("logit", 1500, device=kernels.device)
     whole = design.Problem(model, X).solve(100)
     monkeypatch.setattr(kernels, "block_cells", 1)
-    monkeypatch.setattr(kernels, "cache_cells", 6000)
+    monkeypatch.setattr(kernels, "cache_cells", lambda: 6000)
     assert design.Problem(model, X).solve(100).objective == pytest.approx(whole.objective, abs=1e-4)
 
 

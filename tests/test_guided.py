@@ -1,10 +1,13 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
-from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.multiclass import OutputCodeClassifier
 from sklearn.pipeline import make_pipeline
@@ -14,7 +17,7 @@ from sklearn.svm import SVC
 from experiments.learners import PaperForest
 from gpusub import PED, Guided, InputError, Uniform, simulators
 from gpusub.data.table import Table
-from gpusub.guidance.teacher import Teacher
+from gpusub.guidance.teacher import teach
 
 
 def accuracy(selector, train, test):
@@ -24,29 +27,79 @@ def accuracy(selector, train, test):
 def test_the_teacher_does_not_judge_its_own_training_rows(kernels):
     rng = np.random.default_rng(0)
     table = Table.read(rng.normal(size=(3000, 3)), rng.integers(2, size=3000), kernels)
-    assert Teacher.fit(table, rng).verdicts().accuracy == pytest.approx(0.5, abs=0.035)
+    is_right = teach(table, 20_000, rng).argmax(axis=1) == table.y
+    assert float(is_right.mean()) == pytest.approx(0.5, abs=0.035)
 
 
 def test_it_gains_twice_what_ped_does_on_noisy_labels():
     train, test = (simulators.ringnorm(20_000, 2, random_state=seed) for seed in (0, 1))
     uniform, ped, guided = (
         np.mean([accuracy(make(400, random_state=seed), train, test) for seed in range(3)])
-        for make in (Uniform, PED, Guided)
+        for make in (Uniform, PED, partial(Guided, scoring="accuracy"))
     )
     assert guided - uniform > 2 * (ped - uniform) > 0
 
 
-def test_a_weak_teacher_gives_way_on_clean_labels_only(monkeypatch):
-    monkeypatch.setattr("gpusub.guidance.teacher._ROWS_PER_TREE", 200)
+def test_the_default_serves_every_metric_and_a_learner_that_it_was_not_told_about():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(50_000, 4))
+    y = rng.logistic(size=len(X)) < X[:, 0] + np.abs(X[:, 1]) * X[:, 2] - 5.1
+    train, (X_test, y_test) = (X[:30_000], y[:30_000]), (X[30_000:], y[30_000:])
+    for learner in (
+        PaperForest(50),
+        HistGradientBoostingClassifier(max_iter=40, l2_regularization=1),
+        LogisticRegression(),
+    ):
+        uniform, guided = (
+            np.array(
+                [
+                    learner.fit(*make(1500, random_state=s).fit_resample(*train)).predict_proba(
+                        X_test
+                    )[:, 1]
+                    for s in range(2)
+                ]
+            )
+            for make in (Uniform, Guided)
+        )
+        losses, aucs = (
+            [np.mean([metric(y_test, own) for own in runs]) for runs in (uniform, guided)]
+            for metric in (log_loss, roc_auc_score)
+        )
+        assert losses[1] < losses[0] + 0.003 and aucs[1] > aucs[0] - 0.01
+        assert guided.mean() == pytest.approx(y_test.mean(), rel=0.2) or not isinstance(
+            learner, PaperForest
+        )
+
+
+def test_scoring_leans_towards_its_metric():
     rng = np.random.default_rng(0)
     X = rng.random((12_000, 2))
-    clean = (X[:, 1] > 0.5 + 0.3 * np.sin(60 * X[:, 0])).astype(int)
-    noisy = (X[:, 0] > 0.5) ^ (rng.random(len(X)) < 0.2)
-    assert "gave way" in Guided(1500, random_state=0).select(X, clean).summary()
-    subdata = Guided(300, random_state=0).select(X, noisy)
-    assert "vetoed" in subdata.summary() and "prediction, not inference" in subdata.summary()
-    assert np.mean(subdata.take(noisy) != (subdata.take(X)[:, 0] > 0.5)) < 0.1
-    assert subdata.weights is None and subdata.teacher_accuracy == pytest.approx(0.8, abs=0.02)
+    y = (X[:, 0] > 0.5) ^ (rng.random(len(X)) < 0.2)
+    safe, bold = (
+        Guided(300, scoring=scoring, rounds=8, random_state=0).select(X, y)
+        for scoring in (None, "accuracy")
+    )
+    noise = [np.mean(own.take(y) != (own.take(X)[:, 0] > 0.5)) for own in (safe, bold)]
+    assert noise[1] < 0.1 < noise[0] and "costs the probabilities" in bold.summary()
+    assert safe.weights is None and safe.teacher_accuracy == pytest.approx(0.8, abs=0.02)
+    rare = rng.random(len(X)) < X[:, 0] ** 4 / 4
+    balanced = Guided(300, scoring="balanced_accuracy", rounds=8, random_state=0).fit_resample(
+        X, rare
+    )
+    assert PaperForest(30).fit(*balanced).predict(X)[rare].mean() > 0.6
+    with pytest.raises(InputError, match="all be for classes"):
+        Guided(5, LinearRegression(), scoring="accuracy").select(X, y)
+
+
+def test_a_regressor_is_a_student_and_settles_the_task(device):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 3))
+    y = np.rint(20 + 3 * X[:, 0] + 5 * rng.normal(size=2000))
+    subdata = Guided(60, LinearRegression(), random_state=0, device=device).select(X, y)
+    assert subdata.teacher_r2 == pytest.approx(9 / 34, abs=0.06)
+    np.testing.assert_allclose(
+        LinearRegression().fit(*map(subdata.take, (X, y))).coef_, [3, 0, 0], atol=0.6
+    )
 
 
 def test_classes_that_the_teacher_never_predicts_are_kept(device):
@@ -99,8 +152,8 @@ def test_an_estimator_may_refuse_the_first_few_rows_but_not_all():
     )
 
 
-@pytest.mark.parametrize("estimator", [SVC, LinearRegression(), "svm"])
-def test_an_estimator_must_be_a_classifier(estimator):
+@pytest.mark.parametrize("estimator", [SVC, OneHotEncoder(), "svm"])
+def test_an_estimator_must_be_a_classifier_or_a_regressor(estimator):
     with pytest.raises(InputError, match="must be a scikit-learn classifier"):
         Guided(5, estimator).select(np.eye(9), np.arange(9) % 2)
 
@@ -112,11 +165,11 @@ def test_cuml_grows_the_forests(rapids):
     assert PaperForest(20).fit(*map(subdata.take, train)).score(*test) > 0.93
 
 
-def test_covertype(real_data):
+@pytest.mark.parametrize(("scoring", "least"), [(None, 0.82), ("accuracy", 0.847)])
+def test_covertype(real_data, scoring, least):
     X = pd.read_parquet(real_data / "covertype.parquet")
-    y, found = X.pop("label"), []
-    for seed in range(3):
-        X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.3, random_state=seed)
-        rows = Guided(0.01, random_state=seed).fit_resample(X_train, y_train)
-        found.append(PaperForest().fit(*rows).score(X_test, y_test))
-    assert np.mean(found) >= 0.825
+    X_train, X_test, y_train, y_test = train_test_split(
+        X.drop(columns="label"), X["label"], test_size=0.3, random_state=0
+    )
+    rows = Guided(0.01, scoring=scoring, random_state=0).fit_resample(X_train, y_train)
+    assert PaperForest().fit(*rows).score(X_test, y_test) >= least

@@ -136,7 +136,7 @@ BAD = {
 @pytest.mark.parametrize("message", BAD)
 def test_bad_input_names_its_cause(message):
     with pytest.raises(InputError, match=message):
-        PED(20, device="cpu").select(*BAD[message])
+        PED(20, task="classification", device="cpu").select(*BAD[message])
 
 
 def test_take_refuses_another_table():

@@ -1,10 +1,21 @@
 """Each kernel, on each device, against an independent version."""
 
+import sys
+
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
-from gpusub.kernels.interface import IS_MISSING, NUMBER, TARGET, Blocks, Coordinates, bounds_of
+from gpusub.kernels import kernels_for
+from gpusub.kernels.interface import (
+    IS_MISSING,
+    NUMBER,
+    TARGET,
+    Blocks,
+    Coordinates,
+    bounds_of,
+    cell_draws,
+)
 from gpusub.trees.tree import Tree, forest_of
 from tests import references
 
@@ -63,7 +74,11 @@ def test_class_counts(kernels, rows):
     np.add.at(expected, (references.route(X[used], forest), y[used, None]), 1)
     on_device = None if rows is None else xp.asarray(rows)
     counts = kernels.count_classes(xp.asarray(X), on_device, xp.asarray(y, np.int32), 3, forest)
-    np.testing.assert_array_equal(counts, expected)
+    np.testing.assert_array_equal(kernels.to_host(counts), expected)
+    addends, expected = np.random.default_rng(0).integers(-(2**50), 2**50, (700, 3)), 0 * expected
+    np.add.at(expected, references.route(X[used], forest), addends[used, None])
+    sums = kernels.sum_at_leaves(xp.asarray(X), on_device, xp.asarray(addends), forest)
+    np.testing.assert_array_equal(kernels.to_host(sums), expected)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -99,10 +114,10 @@ def test_gather_points(kernels, layout):
 
 def test_moments(kernels):
     rng, xp = np.random.default_rng(0), kernels.xp
-    points, order = rng.normal(size=(600, 8)), rng.permutation(600)
-    bounds, origins = np.array([0, 1, 400, 600]), np.array([0, 1, 1])
-    sums = kernels.sum_moments(xp.asarray(points), xp.asarray(order), bounds, origins)
-    for run, origin in enumerate(origins):
+    points, order = rng.normal(size=(1600, 8)), rng.permutation(1600)
+    bounds = np.array([0, 1, 1400, 1600])
+    sums = kernels.to_host(kernels.sum_moments(xp.asarray(points), xp.asarray(order), bounds))
+    for run, origin in enumerate(bounds[:-1]):
         offsets = points[order[bounds[run] : bounds[run + 1]]] - points[order[origin]]
         np.testing.assert_allclose(sums[run], [offsets.sum(axis=0), (offsets**2).sum(axis=0)])
 
@@ -124,7 +139,10 @@ def test_split_blocks(kernels):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("tied", [False, True])
-def test_walk(kernels, dtype, tied):
+def test_walk(kernels, dtype, tied, monkeypatch):
+    if kernels.device == "cuda":
+        # So that the largest block is walked by the whole grid.
+        monkeypatch.setattr(sys.modules["gpusub.kernels.cuda.walk"], "MOST_BLOCK_POINTS", 500)
     rng, xp = np.random.default_rng(1), kernels.xp
     sizes = np.array([700, 1, 9, 40, 33, 5, 6, 7, 8, 300])
     picks = np.array([11, 1, 9, 27, 4, 1, 2, 3, 4, 2])
@@ -146,6 +164,34 @@ def test_walk(kernels, dtype, tied):
     np.testing.assert_array_equal(kernels.to_host(result), np.concatenate(expected))
 
 
+@pytest.mark.parametrize("picks", [25, 333])
+def test_a_walk_through_a_tree_breaks_ties_by_position(picks):
+    points = np.pad(np.random.default_rng(0).integers(9, size=(3000, 2)), [(0, 0), (0, 2)]) * 1.0
+    blocks, scales = Blocks(np.array([0, 3000]), np.array([0]), np.array([picks])), np.array([[1.0, 1, 0, 0]])
+    result = kernels_for("cpu").walk(points, np.arange(3000), blocks, scales, np.array([7]), np.array([3000]))
+    np.testing.assert_array_equal(result, references.walk(points, 7, picks, 3000))
+
+
+def test_thin_cells(kernels):
+    rng, xp = np.random.default_rng(2), kernels.xp
+    sizes = np.array([64, 1, 1, 2, 33, 33, 20, 300, 7, 5, 32])
+    kept = np.array([32, 1, 0, 1, 16, 17, 17, 150, 7, 4, 16])
+    points, order = (
+        rng.normal(size=(sizes.sum(), 8)).astype(np.float32),
+        rng.permutation(sizes.sum()),
+    )
+    scales = np.array([[1, 2, 0, 0.5, 1, 0, 1, 4]], np.float32)
+    cells = Blocks(bounds_of(sizes), 0 * sizes, kept)
+    result = kernels.thin_cells(xp.asarray(points), xp.asarray(order), cells, xp.asarray(scales), 5)
+    expected = [
+        members[references.thin(points[members] * scales[0], *rest)]
+        for members, *rest in zip(
+            np.split(order, cells.bounds[1:-1]), kept, *cell_draws(cells, 5).T, strict=True
+        )
+    ]
+    np.testing.assert_array_equal(kernels.to_host(result), np.concatenate(expected))
+
+
 @pytest.mark.parametrize(("columns", "entries", "rows"), [(4, 1, 1), (12, 3, 700), (8, 2, 17_000)])
 def test_information_scores_and_sums(kernels, columns, entries, rows):
     rng, xp = np.random.default_rng(0), kernels.xp
@@ -155,7 +201,9 @@ def test_information_scores_and_sums(kernels, columns, entries, rows):
     scores = kernels.to_host(kernels.score_rows(xp.asarray(z), xp.asarray(w), forms))
     np.testing.assert_allclose(scores, np.einsum("si,ji,sjk,ki->i", w, z, forms, z), atol=1e-10)
     sums = kernels.sum_information(xp.asarray(z), xp.asarray(w), xp.asarray(weights))
-    np.testing.assert_allclose(sums, np.einsum("i,si,ji,ki->sjk", weights, w, z, z), atol=1e-9)
+    np.testing.assert_allclose(
+        kernels.to_host(sums), np.einsum("i,si,ji,ki->sjk", weights, w, z, z), atol=1e-9
+    )
 
 
 @pytest.mark.gpu
@@ -173,5 +221,5 @@ def test_offsets_past_32_bits():
     y = cupy.zeros(len(X), np.int32)
     X[44_000_000:, 99] = y[44_000_000:] = 1
     subdata = PED(1000, device="cuda", random_state=0).select(X, y)
-    assert "Strata: 2," in subdata.summary() and "Rare" not in subdata.summary()
+    assert subdata.strata["size"].tolist() == [44_000_000, 1_000_000]
     assert subdata.weights[subdata.indices >= 44_000_000].sum() == pytest.approx(1_000_000)

@@ -19,7 +19,7 @@ import resource, numpy as np, psutil, pyarrow as pa, gpusub
 X, y = np.random.default_rng(0).random((3_000_000, 1)), np.arange(3_000_000)
 ids = pa.table({"id": pa.array(y).cast(pa.string())})
 levels = pa.table({"town": pa.array(y % 50_000).cast(pa.string())})
-ped, exchange = gpusub.PED(10, device="cpu"), gpusub.GroupExchange(10, device="cpu")
+ped, exchange = gpusub.PED(10, task="classification", device="cpu"), gpusub.GroupExchange(10, model=gpusub.MultinomialLogit(), device="cpu")
 ped.select(levels[:999], y[:999] % 2)
 cap = psutil.Process().memory_info().vms + 2**30
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
@@ -77,13 +77,13 @@ cpu.walk = lambda *arguments: print(flush=True) or walk(*arguments)
 # Left alone, either would walk for many minutes.
 LONG_RUNS = {
     "gpusub.cli.main()": 130,
-    "gpusub.Twinning(0.5, exact=True, device='cpu').select(np.random.rand(1_500_000, 4))": -2,
+    "gpusub.Twinning(0.5, exact=True, device='cpu').select(np.random.rand(300_000, 20))": -2,
 }
 
 
 @pytest.mark.parametrize("code", LONG_RUNS)
 def test_ctrl_c_stops_a_long_run_and_leaves_no_file(tmp_path, code):
-    X = np.random.default_rng(0).random((1_500_000, 4))
+    X = np.random.default_rng(0).random((300_000, 20))
     pd.DataFrame(X).add_prefix("x").to_parquet(tmp_path / "in.parquet")
     words = "select in.parquet -n 50% -o out.csv --method twinning --exact --device cpu"
     command = [sys.executable, "-c", ANNOUNCING + code, *words.split()]

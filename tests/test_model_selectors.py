@@ -43,7 +43,7 @@ def test_on_the_slides_mixture_it_beats_twice_as_many_uniform_rows():
     subdata = pickle.loads(pickle.dumps(subdata))
     assert not hasattr(model, "coef_") and subdata.model is subdata.model
     assert [len(rows) for rows in subdata.rounds.rows] == [3000, 3500, 3500]
-    assert subdata.efficiency > 0.999 and "assumes" in subdata.summary()
+    assert subdata.efficiency > 0.999 and not subdata.fit_check.has_failed
     uniform = model.fit(*Uniform(20_000, random_state=0).fit_resample(X, y))
     assert rmsep(subdata.model, X) < min(0.016, rmsep(uniform, X))
 

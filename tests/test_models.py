@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from scipy.special import logsumexp
 from scipy.stats import norm
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.model_selection import cross_val_score
 
 from gpusub import InputError, LinearModel, MixtureOfExperts, MultinomialLogit, simulators
@@ -43,7 +43,7 @@ def test_logit_equals_statsmodels(device, n_classes):
     rng, case, X = np.random.default_rng(0), Mixture(1, n_classes), features(600)
     y = case.draw(rng.normal(size=case.size(2)) * 0.5, X, rng)
     X, counts = X * [1e-4, 1e3], rng.integers(3, size=600)
-    ours = MultinomialLogit(device=device).fit(X, y, counts)
+    ours = MultinomialLogit(weight_type="frequency", device=device).fit(X, y, counts)
     theirs = sm.MNLogit(y.repeat(counts), sm.add_constant(X.repeat(counts, axis=0))).fit(disp=0)
     np.testing.assert_allclose(ours.parameters_, theirs.params.T.ravel(), rtol=1e-5)
     np.testing.assert_allclose(ours.coef_se_, theirs.bse.T[:, 1:], rtol=1e-5)
@@ -54,7 +54,9 @@ def test_logit_equals_statsmodels(device, n_classes):
 def test_linear_model_equals_statsmodels(device, fit_intercept):
     rng, X = np.random.default_rng(0), features(300)
     y, counts = X @ [2, -1] + rng.normal(size=300) + 5, rng.integers(3, size=300)
-    ours = LinearModel(fit_intercept=fit_intercept, device=device).fit(X, y, counts)
+    ours = LinearModel(fit_intercept=fit_intercept, weight_type="frequency", device=device).fit(
+        X, y, counts
+    )
     design = sm.add_constant(X) if fit_intercept else X
     theirs = sm.OLS(y.repeat(counts), design.repeat(counts, axis=0)).fit()
     np.testing.assert_allclose(ours.parameters_, theirs.params)
@@ -67,8 +69,13 @@ def test_linear_model_equals_statsmodels(device, fit_intercept):
 def test_logit_survives_separation():
     X = features(400)
     y = np.digitize(X[:, 0], [0, 1])
-    model = MultinomialLogit().fit(X, y)
-    assert model.converged_ and np.isfinite(model.standard_errors_).all() and model.score(X, y) == 1
+    with pytest.warns(ConvergenceWarning, match="separated"):
+        model = MultinomialLogit().fit(X, y)
+    assert (
+        not model.converged_
+        and np.isfinite(model.standard_errors_).all()
+        and model.score(X, y) == 1
+    )
 
 
 def test_categories_are_dummy_coded_by_name(device):

@@ -8,6 +8,7 @@ from experiments.learners import PaperForest
 from gpusub import PED, Uniform, simulators
 from gpusub.data.table import Table
 from gpusub.kernels import kernels_for
+from gpusub.selectors import ped
 from gpusub.trees import strata
 from gpusub.trees.growers import Growth, grow_trees
 from gpusub.trees.tree import Tree, forest_of
@@ -55,11 +56,11 @@ def test_grown_trees_split_by_gini(n_classes):
     X, y = X.astype(np.float32), y % n_classes
     table, rng = Table.read(X, y, kernels_for("cpu")), np.random.default_rng(0)
     samples = [np.arange(2000), np.arange(500, 3000)]
-    for rows, tree in zip(samples, grow_trees(table, [samples], Growth(4), rng), strict=True):
+    for rows, tree in zip(samples, grow_trees(table, samples, Growth(4), rng), strict=True):
         oracle = DecisionTreeClassifier(max_depth=4, random_state=0).fit(X[rows], y[rows]).tree_
         expected = (oracle.impurity * oracle.n_node_samples)[oracle.children_left < 0].sum()
-        counts = strata.node_counts(forest_of([tree]), table, rows)
-        assert strata.total_gini(counts).sum() == pytest.approx(expected)
+        counts = strata.node_sums(forest_of([tree]), table, rows)
+        assert table.target.total_impurity(counts).sum() == pytest.approx(expected)
 
 
 def test_a_cut_tree_is_the_shallower_tree():
@@ -77,11 +78,11 @@ def test_a_cut_tree_is_the_shallower_tree():
 
 @pytest.mark.parametrize("most_scored", [5_000_000, 1000])
 def test_the_purest_tree_wins(kernels, monkeypatch, most_scored):
-    monkeypatch.setattr(strata, "MOST_SCORED_ROWS", most_scored)
+    monkeypatch.setattr(ped, "MOST_SCORED_ROWS", most_scored)
     X, y = simulators.radial(4000, random_state=0)
     trees = [Tree.from_sklearn(DecisionTreeClassifier(max_depth=d).fit(X, y)) for d in (2, 8, 1)]
     table = Table.read(X, y, kernels)
-    tree, counts = strata.purest_tree(table, table, trees, np.random.default_rng(0))
+    tree, counts = ped.purest_tree(table, table, trees, np.random.default_rng(0))
     assert tree is trees[1] and counts.sum(axis=0).tolist() == np.bincount(y).tolist()
 
 
@@ -112,13 +113,13 @@ def test_trees_find_the_signal_in_awkward_columns(feature):
         "levels": (2 * rng.integers(20, size=len(y)) + y).astype(str),
     }[feature]
     subdata = PED(200, random_state=0, device="cpu").select(pd.DataFrame({"x": column}), y)
-    assert float(subdata.notes[0].split()[-3]) < 0.03
+    assert np.average(subdata.strata["impurity"], weights=subdata.strata["size"]) < 0.03
 
 
 def test_an_identifier_column_does_not_leak_the_labels():
     y = np.random.default_rng(0).integers(2, size=5000)
     frame = pd.DataFrame({"id": [f"row {row}" for row in range(5000)]})
-    assert "0.500 within" in PED(100, random_state=0, device="cpu").select(frame, y).summary()
+    assert PED(100, random_state=0, device="cpu").select(frame, y).strata["impurity"].min() > 0.499
 
 
 def test_the_partition_is_the_one_that_select_weights(device):

@@ -35,7 +35,9 @@ def test_kernels_are_cached_only_where_they_can_be(tmp_path, monkeypatch, is_wri
 
 
 def blas_threads():
-    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+    """Other packages, such as cvxpy's solvers, may bring a BLAS that has no threads."""
+    pools = [pool for pool in threadpool_info() if pool.get("threading_layer") != "disabled"]
+    return {pool["num_threads"] for pool in pools if pool["user_api"] == "blas"}
 
 
 @pytest.fixture

@@ -6,7 +6,16 @@ from pathlib import Path
 import numpy as np
 
 import gpusub
-from experiments.benchmark import floors, group_exchange, interfaces, ped, scaling, shapes
+from experiments.benchmark import (
+    corners,
+    floors,
+    gpu,
+    group_exchange,
+    interfaces,
+    ped,
+    scaling,
+    shapes,
+)
 from experiments.benchmark.harness import Bench
 
 SUITES = {
@@ -26,6 +35,12 @@ SUITES = {
     "growth": shapes.ten_times_the_rows,
     "fits": shapes.fits_against_scikit_learn,
     "kernels": floors.kernels_against_their_floors,
+    "covertype": gpu.covertype,
+    "gpu-large": gpu.large_cases,
+    "gpu-methods": gpu.every_method,
+    "exact-walk": corners.exact_walk_against_the_package,
+    "large-designs": corners.group_exchange_by_size,
+    "poisson": corners.poisson_against_its_peers,
     "interfaces": interfaces.through_each_interface,
     "start-up": interfaces.start_up,
     "dask": scaling.from_parquet,

@@ -30,6 +30,12 @@ def _counting(values: Array, rows: Array | None, _labels: Array, _k: int, forest
     return _routing(values, rows, forest)
 
 
+def _summing(values: Array, rows: Array | None, addends: Array, forest: Forest) -> Work:
+    return _routing(values, rows, forest)[0] + len(values if rows is None else rows) * addends[
+        0
+    ].nbytes, 0
+
+
 def _voting(leaves: Array, votes: Array) -> Work:
     return leaves.nbytes + len(leaves) * votes[0].nbytes, 0
 
@@ -47,17 +53,26 @@ def _walking(points: Array, order: Array, blocks: Blocks, *_: Any) -> Work:
     return points.nbytes + order.nbytes, 3.0 * points.shape[1] * (blocks.picks @ blocks.sizes)
 
 
+def _thinning(points: Array, order: Array, cells: Blocks, *_: Any) -> Work:
+    # A distance between every two points of a cell.
+    return len(order) * (points[0].nbytes + _INDEX_BYTES), 1.5 * points.shape[1] * (
+        cells.sizes @ cells.sizes
+    )
+
+
 def _informing(z: Array, w: Array, _: Any) -> Work:
     return z.nbytes + w.nbytes + z[0].nbytes, w.size * len(z) * (len(z) + 1)
 
 
 _WORK: dict[str, Callable[..., Work]] = {
     "count_classes": _counting,
+    "sum_at_leaves": _summing,
     "route": _routing,
     "sum_leaves": _voting,
     "gather_points": _gathering,
     "sum_moments": _reading_points,
     "split_blocks": _reading_points,
+    "thin_cells": _thinning,
     "walk": _walking,
     "score_rows": _informing,
     "sum_information": _informing,
@@ -101,6 +116,8 @@ def kernels_against_their_floors(bench: Bench) -> None:
 def _use_every_kernel(bench: Bench, kernels: Kernels, N: int) -> None:
     X, y = simulators.twonorm(N, 100, dtype=np.float32, random_state=0)
     PED(max(300, N // 100), device=bench.device, random_state=0).select(*bench.placed(X, y))
+    some = bench.placed(X[: N // 50], X[: N // 50, 0] + y[: N // 50])
+    PED(max(20, N // 5000), sampling="exact", device=bench.device, random_state=0).select(*some)
     model, X = design_case("mixture", N, bench.device)
     problem = design.Problem(model, *bench.placed(X))
     problem.objective(np.full(N, 0.5))  # the solver itself sums over few rows

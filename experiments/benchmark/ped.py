@@ -18,7 +18,10 @@ def against_the_baseline(bench: Bench) -> None:
     for name, X, y in _timing_cases(bench):
         select = partial(PED(0.01, device=bench.device, random_state=0).select, *bench.placed(X, y))
         ours, subdata = bench.timed(select)
-        theirs, _ = bench.timed(partial(baseline_ped, X, y, len(subdata)), warm_up=False)
+        # The baseline's time depends on its largest stratum, and so on the seed.
+        seeds = range(1 if bench.toy else 5 if X.size < 5e7 else 2)
+        runs = [partial(baseline_ped, X, y, len(subdata), seed) for seed in seeds]
+        theirs = float(np.mean([bench.timed(run, warm_up=False)[0] for run in runs]))
         row(name, ours, theirs, f"{theirs / ours:.0f}x", peak_extra_bytes(select) / X.nbytes)
 
 
@@ -41,9 +44,17 @@ def twinning_against_the_package(bench: Bench) -> None:
     header("data, n = 1%", "gpusub", "package", "ratio")
     row(f"normal {len(X):,} x 100", ours, theirs, f"{theirs / ours:.0f}x")
 
+    X = np.random.default_rng(0).normal(size=(bench.rows(65_536), 10))
+    print(f"\nEnergy distance of 256 out of {len(X):,} normal rows, p = 10:\n")
+    header("block_size", "seconds", "energy distance")
+    for block_size in (64, 256):
+        twin = Twinning(256, block_size=block_size, device=bench.device, random_state=0)
+        seconds, subdata = bench.timed(partial(twin.select, *bench.placed(X)))
+        row(block_size, seconds, energy_distance(X, subdata, device=bench.device))
+
     runs = 1 if bench.toy else 10
     print(f"\nEnergy distance, mean of {runs} runs on {bench.rows(2e4):,} normal rows, n = 1%:\n")
-    header("p", "uniform", "gpusub", "package", "gap closed")
+    header("p", "uniform", "gpusub", "package", "ours over the package's")
     for p in (2, 10, 50):
         distances = []
         for seed in range(runs):
@@ -55,7 +66,7 @@ def twinning_against_the_package(bench: Bench) -> None:
             choices = [*own, twinning.twin(X, 100, u1=seed)]
             distances.append([energy_distance(X, rows, device=bench.device) for rows in choices])
         uniform, blocked, package = np.mean(distances, axis=0)
-        row(p, uniform, blocked, package, f"{(uniform - blocked) / (uniform - package):.0%}")
+        row(p, uniform, blocked, package, f"{blocked / package:.2f}")
 
 
 def ten_million_rows(bench: Bench) -> None:

@@ -34,8 +34,12 @@ def baseline_ped(X: np.ndarray, y: np.ndarray, n: int, seed: int = 0) -> np.ndar
 
     def twin(rows: np.ndarray, picks: int) -> np.ndarray:
         points = np.column_stack([X[rows], np.eye(len(classes))[labels[rows]]])
-        ratio = len(rows) // max(picks, 1)
-        if 2 <= ratio <= len(rows) // 2 and (points != points[0]).any():
+        # The package is several times quicker without a stratum's constant columns.
+        points, ratio = (
+            np.ascontiguousarray(points[:, (points != points[0]).any(axis=0)]),
+            len(rows) // max(picks, 1),
+        )
+        if 2 <= ratio <= len(rows) // 2 and points.size:
             rows = rows[twinning.twin(points, ratio, u1=0)]
         return np.random.default_rng(seed).choice(rows, picks, replace=False)
 

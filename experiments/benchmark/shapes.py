@@ -138,12 +138,29 @@ def guided_against_the_full_fit(bench: Bench) -> None:
         return
     frame = pd.read_parquet(path).sample(bench.rows(406_708), random_state=0)
     y, X = frame.pop("label").to_numpy(), frame.to_numpy(np.float32)
-    guided = gpusub.Guided(0.01, random_state=0, device=bench.device)
     forest = PaperForest(5 if bench.toy else 100, device=bench.device)
-    ours, _ = bench.timed(lambda: forest.fit(*guided.fit_resample(X, y)))
+    header("data", "Guided", "seconds", "the forest on all rows", "ratio")
     full, _ = bench.timed(partial(forest.fit, X, y), warm_up=False)
-    header("Covertype, 70%", "Guided at 1%, then the forest", "the forest on all rows", "ratio")
-    row(f"{len(X):,} rows", ours, full, f"{full / ours:.1f}x")
+    for scoring in (None, "accuracy"):
+        guided = gpusub.Guided(0.01, scoring=scoring, random_state=0, device=bench.device)
+        ours, _ = bench.timed(
+            partial(_select_and_fit, guided, forest, X, y), warm_up=scoring is None
+        )
+        row(
+            f"Covertype, {len(X):,} rows",
+            f"1%, scoring={scoring}, then the forest",
+            ours,
+            full,
+            f"{full / ours:.1f}x",
+        )
+    X, y = gpusub.simulators.waveform(bench.rows(1e5), random_state=0)
+    full, _ = bench.timed(partial(forest.fit, X, y), warm_up=False)
+    ours, _ = bench.timed(_selecting(bench, "Guided", 0.4, X, y), warm_up=False)
+    row(f"waveform, {len(X):,} rows", "40%", ours, full, f"{full / ours:.1f}x")
+
+
+def _select_and_fit(selector: Any, forest: PaperForest, X: np.ndarray, y: np.ndarray) -> None:
+    forest.fit(*selector.fit_resample(X, y))
 
 
 def _selecting(bench: Bench, name: str, n: float, X: np.ndarray, y: np.ndarray) -> Any:

@@ -13,7 +13,8 @@ from gpusub.errors import InputError
 from gpusub.printing import did_you_mean
 from gpusub.registry import MODELS, SELECTORS, class_named
 
-_SET_BY_THE_COMMAND = ("n", "random_state", "device", "estimator")
+_SET_BY_THE_COMMAND = ("n", "random_state", "device", "estimator", "model")
+_FEW_CLASSES = 5
 
 
 def methods(name: Annotated[str | None, typer.Argument(help="One method.")] = None) -> None:
@@ -21,37 +22,65 @@ def methods(name: Annotated[str | None, typer.Argument(help="One method.")] = No
     for method in SELECTORS if name is None else [name]:
         selector = _class_of("--method", method, SELECTORS)(n=1)
         _describe(f"--method {method}", selector, in_full=name is not None)
-        if name is not None and hasattr(selector, "model"):
+        if name is not None and "model" in selector.get_params():
             for model in MODELS:
                 _describe(f"--model {model}", _class_of("--model", model, MODELS)(), in_full=True)
 
 
-def build_selector(method: str, size: str, seed: int, device: str, words: list[str]) -> Any:
+def build(
+    method: str, size: str, seed: int, device: str, words: list[str], usual_model: str = "linear"
+) -> tuple[Any, Any]:
+    """Return the selector, and the model if any option names one or asks for a formula.
+
+    A method that takes a model gets it. For another method, it serves the coefficient table.
+    """
     from gpusub.parameters import size_from_text
 
-    selector = _class_of("--method", method, SELECTORS)(n=size_from_text(size))
+    selector = _class_of("--method", method, SELECTORS)(n=size_from_text(size, "-n"))
+    known, given, model = selector.get_params(), _pairs(words), None
     selector.set_params(
-        **{
-            k: v
-            for k, v in {"random_state": seed, "device": device}.items()
-            if k in selector.get_params()
-        }
+        **{k: v for k, v in {"random_state": seed, "device": device}.items() if k in known}
     )
-    given = _pairs(words)
-    if "--model" in given and hasattr(selector, "model"):
-        selector.set_params(
-            model=_class_of("--model", str(given.pop("--model")), MODELS)(device=device)
-        )
-    keys = {_flag(key): key for key in _options(selector)}
+    name = given.pop(
+        "--model", "glm" if "--family" in given else usual_model if "--formula" in given else None
+    )
+    if name in ("poisson", "gamma"):
+        name, given["--family"] = "glm", name
+    if name is not None:
+        model = _class_of("--model", str(name), MODELS)(device=device)
+    owners = {_flag(key): (own, key) for own in (model, selector) if own for key in _options(own)}
     for flag, value in given.items():
-        if flag not in keys:
+        if flag not in owners:
             raise InputError(
                 f"{flag} is no option of the command or of --method {method}."
-                f"{did_you_mean(flag, keys)} See gpusub methods {method}."
+                f"{did_you_mean(flag, owners)} See gpusub methods {method}."
             )
-        selector.set_params(**{keys[flag]: value})
+        owner, key = owners[flag]
+        owner.set_params(**{key: value})
+    if model is not None:
+        model.check_parameters()
+        if "random_state" in model.get_params() and "model" not in known:
+            model.set_params(random_state=seed)
+        selector.set_params(**{"model": model} if "model" in known else {})
     selector.check_parameters()
-    return selector
+    return selector, model
+
+
+def usual_model_for(target: Any) -> str:
+    """Name the model for a target that is plainly classes or plainly numbers."""
+    import pyarrow as pa
+
+    from gpusub.data.target_reading import read_target
+    from gpusub.data.targets import Labels
+    from gpusub.kernels import kernels_for
+
+    if isinstance(target, pa.ChunkedArray) and len(known := target.drop_null()):
+        found, _ = read_target(known, len(known), "auto", kernels_for("cpu"))
+        if not isinstance(found, Labels):
+            return "linear"
+        if not found.could_be_numbers or len(found.classes) <= _FEW_CLASSES:
+            return "logit"
+    raise InputError(f"Say which model to fit: --model {', '.join(MODELS)}, poisson or gamma.")
 
 
 def _describe(title: str, estimator: Any, in_full: bool) -> None:
@@ -76,12 +105,13 @@ def _class_of(option: str, name: str, known: dict[str, str]) -> Any:
 
 
 def _options(estimator: Any) -> dict[str, Any]:
-    options = estimator.get_params().items()
-    return {k: v for k, v in options if k.removeprefix("model__") not in _SET_BY_THE_COMMAND}
+    return {
+        k: v for k, v in estimator.get_params(deep=False).items() if k not in _SET_BY_THE_COMMAND
+    }
 
 
 def _flag(key: str) -> str:
-    return "--" + key.removeprefix("model__").replace("_", "-")
+    return "--" + key.replace("_", "-")
 
 
 def _pairs(words: list[str]) -> dict[str, Any]:

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from gpusub.cli.methods import build_selector
+from gpusub.cli.methods import build, usual_model_for
 from gpusub.cli.stopping import interruptibly
-from gpusub.errors import InputError
+from gpusub.errors import DeviceError, InputError
 from gpusub.printing import printable
 from gpusub.registry import SELECTORS
 from gpusub.stages import Progress
@@ -34,6 +34,16 @@ def select(
     categorical: Annotated[Columns, Option(help="A column to treat as a category.")] = None,
     index_column: Annotated[str | None, Option(help="Add the row positions, so named.")] = None,
     weight_column: Annotated[str | None, Option(help="Add the weights, so named.")] = None,
+    include: Annotated[
+        Path | None, Option(help="An earlier output, whose rows stay. Needs its --index-column.")
+    ] = None,
+    to_label: Annotated[
+        bool,
+        Option("--to-label", help="The target is mostly missing: write the next rows to label."),
+    ] = False,
+    coefficients: Annotated[
+        bool, Option("--coefficients", help="Print the table of --model, fitted on the rows.")
+    ] = False,
     separator: Annotated[str | None, Option(help="Text: the field separator.")] = None,
     header: Annotated[bool | None, Option(help="Text: whether names come first.")] = None,
     skip_rows: Annotated[int | None, Option(min=0, help="Text: title lines to skip.")] = None,
@@ -53,17 +63,26 @@ def select(
 ) -> None:
     """Choose rows of INPUT and write them, with all their columns, to the output.
 
-    A method's own options follow, such as --max-depth 6. `gpusub methods` lists them.
+    A method's own options follow, such as --max-depth 6, and a model's, such as
+    --model logit --formula 'age * sex'. `gpusub methods` lists them.
     """
+    import numpy as np
+
     from gpusub.cli.scaling_out import is_large, open_if_parquet, scheduling
     from gpusub.io.columns import ColumnKeys
     from gpusub.io.formats import output_format
     from gpusub.io.options import TextOptions
     from gpusub.io.writing import check_output, replacing
 
-    selector = build_selector(method, size, seed, device, context.args)
-    if target is None and selector.needs_target:
+    selector, model = build(method, size, seed, device, context.args)
+    if target is None and (selector.needs_target or to_label or coefficients):
         raise InputError(f"--method {method} needs labels. Name their column with --target.")
+    if to_label and (weight_column or coefficients or include or stream or scheduler):
+        raise InputError(
+            "--to-label only writes the next rows. It takes no weights, coefficients, included rows or streaming."
+        )
+    earlier = None if include is None else _positions_in(include, index_column)
+    is_model_open = not any(word.startswith(("--model", "--family")) for word in context.args)
     text = TextOptions(
         separator,
         header,
@@ -83,28 +102,68 @@ def select(
     stream = True if scheduler else stream
     parquet = interruptibly(lambda: open_if_parquet(source, stream))
     if stream is None:
-        stream = is_large(parquet) and selector.on_dask
+        stream = is_large(parquet) and selector.on_dask and not to_label
 
     logging.getLogger("gpusub").setLevel(logging.ERROR if quiet else logging.NOTSET)
 
-    def read_and_select() -> tuple[Any, Any, Any]:
+    def read_and_select() -> tuple[Any, Any, list[Any]]:
         progress("read", 0)
         file = _opened(source, parquet, keys, text, stream, device if selector.on_gpu else "cpu")
         _check_new_names(file.column_names, index_column, weight_column)
-        subdata = selector.select(file.features, file.target, progress=progress)
+        own, fitted = selector, model
+        if is_model_open and (model or coefficients):
+            usual = usual_model_for(file.target)
+            own, fitted = build(method, size, seed, device, [*context.args, "--model", usual])
+        if to_label:
+            indices, subdata = own.next_rows(file.features, file.target), None
+            report = [
+                f"Label these {len(indices):,} rows, and run this again."
+                if len(indices)
+                else "Enough rows have labels."
+            ]
+        else:
+            subdata = own.select(file.features, file.target, include=earlier, progress=progress)
+            indices, report = subdata.indices, [subdata.summary()]
+            if coefficients:
+                has_fit = getattr(own, "model", None) is fitted and "model" in subdata.details
+                report += [
+                    "",
+                    (
+                        subdata.model
+                        if has_fit
+                        else subdata.fit(fitted, file.features, file.target)
+                    ).summary(),
+                ]
         progress("write", 0)
-        rows = file.rows(subdata.indices, as_text=written.is_text)
-        return file, subdata, _with_extras(rows, subdata, index_column, weight_column)
+        # No reader can take no rows, so one is taken and dropped.
+        rows = file.rows(
+            indices if len(indices) else np.zeros(1, np.int64), as_text=written.is_text
+        )[: len(indices)]
+        return file, _with_extras(rows, indices, subdata, index_column, weight_column), report
 
     with (
         _progress_bar(quiet) as progress,
         scheduling(scheduler, device) if stream else _advising_to_stream(parquet is not None),
     ):
-        file, subdata, rows = interruptibly(read_and_select)
+        file, rows, report = interruptibly(read_and_select)
         with replacing(output) as draft:
             interruptibly(lambda: written.write(rows, draft, file.has_header))
     if not quiet:
-        print(*file.notes, subdata.summary(), f"\nWrote {printable(output)}", sep="\n")
+        print(*file.notes, *report, f"\nWrote {printable(output)}", sep="\n")
+    elif coefficients:
+        print(report[-1])
+
+
+def _positions_in(earlier: Path, index_column: str | None) -> Any:
+    from gpusub.io.formats import read_file
+
+    if index_column is None:
+        raise InputError(
+            "--include needs --index-column, the column of row positions in that file."
+        )
+    positions = read_file(earlier, index_column).target
+    assert positions is not None
+    return positions.to_numpy()
 
 
 def _opened(path: Path, parquet: Any, keys: Any, text: Any, stream: bool, device: str) -> Any:
@@ -132,6 +191,11 @@ def _advising_to_stream(is_parquet: bool) -> Iterator[None]:
     except MemoryError as error:
         first = "Pass" if is_parquet else "Save the input as Parquet, and pass"
         raise MemoryError(f"{first} --stream to read it in passes. {error}".strip()) from None
+    except DeviceError as error:
+        advice = " In the command, --stream does that for Parquet." * isinstance(
+            error.__cause__, MemoryError
+        )
+        raise DeviceError(f"{error}{advice}") from None
 
 
 def _check_new_names(taken: list[str], *new: str | None) -> None:
@@ -141,12 +205,16 @@ def _check_new_names(taken: list[str], *new: str | None) -> None:
             raise InputError(f"The output already has a column {name!r}. Choose another name.")
 
 
-def _with_extras(rows: Any, subdata: Any, index: str | None, weight: str | None) -> Any:
+def _with_extras(
+    rows: Any, indices: Any, subdata: Any, index: str | None, weight: str | None
+) -> Any:
     if index is not None:
-        rows = rows.append_column(index, [subdata.indices])
+        rows = rows.append_column(index, [indices])
     if weight is not None:
         if subdata.weights is None:
-            raise InputError(f"{subdata.method} defines no weights. Leave out --weight-column.")
+            raise InputError(
+                f"These rows of {subdata.method} have no weights. Leave out --weight-column."
+            )
         rows = rows.append_column(weight, [subdata.weights])
     return rows
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusub.data.containers import is_a, take_arrow
-from gpusub.errors import InputError
+from gpusub.errors import InputError, MixedTypesError
 from gpusub.kernels import Array
 
 MAX_LEVELS = 1_000_000
@@ -73,13 +73,15 @@ def encode_column(name: str, data: Any) -> Column:
         )
     if isinstance(data, np.ndarray) and data.dtype.kind in "biuf":
         return Column(name, np.ma.filled(data * 1.0, np.nan) if np.ma.is_masked(data) else data)
+    if getattr(getattr(data, "dtype", None), "kind", "") == "c":
+        raise InputError(f"Complex data not supported. Split column {name!r} into its two parts.")
     try:
         if not isinstance(data, pa.Array | pa.ChunkedArray):
             data = pa.array(data, from_pandas=True)
     except (pa.ArrowException, TypeError, OverflowError) as error:
-        raise InputError(
+        raise MixedTypesError(
             f"Column {name!r} mixes types or has one that cannot be used ({error}). "
-            "Convert it to numbers or to strings."
+            "A column of this argument must be all strings or all numbers."
         ) from None
     column = pa.chunked_array([data]) if isinstance(data, pa.Array) else data
     kind = column.type

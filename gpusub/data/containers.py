@@ -42,17 +42,12 @@ def on_host(data: Any) -> Any:
     return data.get() if is_a(data, "cupy", "ndarray") else data
 
 
-def take_rows(data: Any, rows: np.ndarray, n_rows: int, lengths: Any = None) -> Any:
-    """Return the rows at these positions, in the same container with its index and types.
-
-    Partitioned data gives its partitions' container. Their `lengths`, if known, spare a pass.
-    """
-    if is_partitioned(data):
-        from gpusub.data.split.partitions import Partitions
-
-        return Partitions.of(data).take(rows, n_rows, lengths)
+def take_in_memory(data: Any, rows: np.ndarray, n_rows: int) -> Any:
+    """Return the rows at these positions, in the same container with its index and types."""
     if len(data) != n_rows:
         raise InputError(f"The rows were chosen from {n_rows:,}, but this has {len(data):,}.")
+    if is_a(data, "gpusub.data.columns", "DeviceFrame"):
+        data = data.to_arrow()
     if has_index(data):
         return data.take(rows)
     if isinstance(data, pa.Table | pa.RecordBatch | pa.Array | pa.ChunkedArray):

@@ -1,10 +1,12 @@
-"""Turn the caller's X and y into `Rows`, in memory or with Dask."""
+"""Turn the caller's X and y into `Rows`, in memory or with Dask, and take rows back out."""
 
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from gpusub.data.columns import DeviceFrame
-from gpusub.data.containers import is_a, is_partitioned
+from gpusub.data.containers import is_a, is_partitioned, take_in_memory
 from gpusub.data.formulas import Terms
 from gpusub.data.table import Rows, Table
 from gpusub.data.target_reading import check_same_index
@@ -39,3 +41,15 @@ def holder_name(X: Any, kernels: Kernels) -> str:
         return "Dask"
     in_cudf = isinstance(X, DeviceFrame) or is_a(X, "cudf", "DataFrame")
     return "cuDF" if in_cudf else kernels.array_library
+
+
+def take_rows(data: Any, rows: np.ndarray, n_rows: int, lengths: Any = None) -> Any:
+    """Return the caller's own rows at these positions, in the container that they came in.
+
+    Partitioned data gives its partitions' container. Their `lengths`, if known, spare a pass.
+    """
+    if not is_partitioned(data):
+        return take_in_memory(data, rows, n_rows)
+    from gpusub.data.split.partitions import Partitions
+
+    return Partitions.of(data).take(rows, n_rows, lengths)

@@ -98,6 +98,9 @@ def _p_values(table: Table) -> tuple[float, float]:
     X, y = _judged_sample(table)
     scaled = (X - table.scaling.center) / table.scaling.scale
     scaled = np.clip(np.nan_to_num(scaled), -5, 5)
+    for column in table.features.levels:
+        # Codes follow the order of the rows, so a category counts by its commonest level.
+        scaled[:, column] = X[:, column] == np.bincount(X[:, column].astype(np.int64)).argmax()
     present, y, sizes = np.unique(y, return_inverse=True, return_counts=True)
     k, p = len(present), X.shape[1]
     if k < 3 or len(y) <= k:

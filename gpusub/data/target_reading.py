@@ -27,7 +27,7 @@ _USE_REGRESSION = (
 def read_target(y: Any, n_rows: int, task: Task, kernels: Kernels) -> tuple[Target, Array]:
     """Describe y and encode it. For "auto", fractions or too many values make it a response."""
     column = _single_column(y, n_rows, task)
-    values = on_device(column.values, kernels)
+    values = on_device(column.values, kernels).ravel()
     _refuse_missing(column, values, kernels)
     if column.levels is not None:
         if task == "regression":
@@ -112,7 +112,7 @@ def _single_column(y: Any, n_rows: int, task: Task) -> Column:
     if is_a(y, "cudf", "Series"):
         return encode_cudf_column("y", y)
     if is_a(y, "cupy", "ndarray"):
-        return Column("y", y.ravel())
+        return Column("y", y)
     y = y if is_column else y.ravel()
     is_dates = pa.types.is_temporal(y.type) if is_arrow else y.dtype.kind in "mM"
     if is_dates and task == "classification":
@@ -129,8 +129,8 @@ def _refuse_missing(column: Column, values: Array, kernels: Kernels) -> None:
         return
     if count := int(missing.sum()):
         raise InputError(
-            f"The target y is missing or infinite (NaN or inf) in {count:,} of the rows, first at "
-            f"position {int(missing.argmax()):,} (from 0). Drop those rows or label them."
+            f"The target is missing or infinite in {count:,} of the rows, first at "
+            f"position {int(missing.argmax()):,} (from 0). y must hold no NaN or inf: drop those rows or label them."
         )
 
 
@@ -141,7 +141,7 @@ def _labels_from_numbers(values: Array, kernels: Kernels) -> tuple[Labels, Array
             f"The target is continuous (it holds {float(values[fractional.argmax()]):g}), "
             f"but class labels are needed. {_USE_REGRESSION}"
         )
-    low, high = int(values.min()), int(values.max())
+    low, high = map(int, to_host(xp.stack([values.min(), values.max()])))
     if max(-low, high) > _COUNTABLE:
         refuse_many_classes(len(xp.unique(values[:: len(values) // _SAMPLED_LABELS + 1])))
         classes = xp.unique(values)

@@ -7,7 +7,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from gpusub.data.containers import take_rows
+from gpusub.data.reading import take_rows
 from gpusub.data.coordinates import coordinates_of, points_of
 from gpusub.data.draws import draw_rows, union_of
 from gpusub.data.features import is_frame

@@ -28,11 +28,10 @@ class Student(Protocol):
 
 @dataclass
 class ForestStudent:
-    """Each lesson replaces only the oldest trees, but recounts the leaves of all of them."""
+    """Each lesson replaces only the oldest third of the trees, but recounts the leaves of all of them."""
 
     table: Table
     n_trees: int
-    n_new_trees: int
     trees: list[Tree] = field(default_factory=list)
 
     def learn(self, rows: Array, rng: np.random.Generator) -> None:
@@ -43,7 +42,7 @@ class ForestStudent:
             _MOST_ROWS_PER_TREE,
             most_leaves_per_tree(table, self.n_trees),
         )
-        count = self.n_new_trees if self.trees else self.n_trees
+        count = self.n_trees // 3 if self.trees else self.n_trees
         samples = [rows[xp.asarray(draw_rows(len(rows), size, rng))] for _ in range(count)]
         new = grow_trees(
             table, samples, Growth(max_features=tried_features(table.values.shape[1])), rng

@@ -1,5 +1,7 @@
 """Read Parquet straight into cuDF, a few columns at a time."""
 
+import glob
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +10,9 @@ import pyarrow as pa
 
 from gpusub.data.columns import Column, DeviceFrame, encode_column
 from gpusub.data.cudf_frames import encode_cudf_column
-from gpusub.errors import InputError
 from gpusub.io.parquet import Piece
 from gpusub.kernels.rapids import import_rapids
+from gpusub.printing import listed
 
 # So that cuDF's own copy of the columns stays small beside the encoded table.
 _READS = 16
@@ -59,7 +61,9 @@ class ParquetInCudf(DeviceFrame):
         return pa.concat_tables(piece.read(names or self.names, True) for piece in self.pieces)
 
     def _suits_cudf(self, name: str) -> bool:
-        # cuDF takes a dot for a step into a struct.
+        # cuDF takes a dot for a step into a struct, and a path with a bracket for a pattern.
+        if any(glob.has_magic(str(piece.path)) for piece in self.pieces):
+            return False
         if name in self.as_text or "." in name or name in self.pieces[0].keys:
             return False
         kind, *others = {
@@ -79,11 +83,10 @@ class ParquetInCudf(DeviceFrame):
                 allow_mismatched_pq_schemas=True,
                 dataset_kwargs={"partitioning": None},
             )
-        except RuntimeError as error:
-            self.to_arrow(names)  # Arrow names the file, if one is damaged
-            raise InputError(
-                f"cuDF cannot read the columns {names} ({error}). Use the device cpu."
-            ) from None
+        except (RuntimeError, ValueError) as error:
+            # Arrow will either read the columns, or name the file that is damaged.
+            logging.getLogger("gpusub").warning("cuDF could not read %s: %s", listed(names), error)
+            return None
 
 
 def _stored_type(kind: pa.DataType) -> pa.DataType:

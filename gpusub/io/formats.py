@@ -113,10 +113,12 @@ def read_file(
 
     Examples
     --------
+    >>> import gpusub
+    >>> from pathlib import Path
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder:
     ...     _ = Path(folder, "trees.csv").write_text("height;kind\n1,5;oak\n2,25;elm\n")
-    ...     file = read_file(Path(folder, "trees.csv"), "kind")
+    ...     file = gpusub.read_file(Path(folder, "trees.csv"), "kind")
     >>> file.features.to_pydict(), file.target.to_pylist()
     ({'height': [1.5, 2.25]}, ['oak', 'elm'])
     """

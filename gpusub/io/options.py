@@ -38,7 +38,8 @@ class TextOptions:
 
     Examples
     --------
-    >>> TextOptions(separator=";", decimal=",", missing=["-999"]).decimal
+    >>> import gpusub
+    >>> gpusub.TextOptions(separator=";", decimal=",", missing=["-999"]).decimal
     ','
     """
 

@@ -13,7 +13,7 @@ from scipy.special import stdtr, stdtrit
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from gpusub.data.containers import on_host
 from gpusub.data.features import refuse_partitioned
@@ -117,6 +117,8 @@ class Model(BaseEstimator, ABC):
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
+        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
         with self._reading(X, y, terms_of(self, X)) as rows:
             weights = read_weights(sample_weight, len(rows), rows.kernels, "sample_weight")
             fit_rows(self, prepare(self, rows, weights), weights)

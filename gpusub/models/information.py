@@ -101,7 +101,12 @@ class TableInformation:
             z, w = self._kept[span.start]
             return z.take(at, axis=1), w.take(at, axis=1)
 
-        if len(self._kept) == len(self._spans):
+        if len(self) <= self._kept_rows:
+            # A solver will score all rows next, so they are read once, now.
+            self.kernels.map_blocks(
+                lambda span: self._block(span, keep=True),
+                [s for s in self._spans if s.start not in self._kept],
+            )
             parts = [fetch(span) for span in self._spans]
         else:
             step = self._spans[0].stop

@@ -88,11 +88,12 @@ class Objective:
         ridge: float,
     ) -> "Objective":
         table = reader.table
-        weights = table.kernels.xp.ones(len(table)) if weights is None else weights
-        penalty = Penalty.of(family, layout, ridge, reader, weights)
-        whole = cls(family, layout, penalty, reader, weights)
-        is_in_place = whole._quickest(len(table)) is table.kernels
-        return whole if is_in_place else whole.on(table.kernels.xp.arange(len(table)))
+        if (kernels := _quickest(family, layout, table.kernels, len(table))) is not table.kernels:
+            reader = reader.on(table.take(np.arange(len(table)), kernels))
+        weights = kernels.xp.ones(len(table)) if weights is None else kernels.to_device(weights)
+        return cls(
+            family, layout, Penalty.of(family, layout, ridge, reader, weights), reader, weights
+        )
 
     @property
     def kernels(self) -> Kernels:
@@ -100,7 +101,10 @@ class Objective:
 
     def on(self, rows: Array) -> "Objective":
         """Return the objective of these rows alone, on the device where that is quickest."""
-        kernels, at = self._quickest(len(rows)), self.kernels.xp.asarray(rows)
+        kernels, at = (
+            _quickest(self.family, self.layout, self.kernels, len(rows)),
+            self.kernels.xp.asarray(rows),
+        )
         reader = replace(self.reader, rows=self.reader.table.take(rows, kernels))
         return replace(self, reader=reader, weights=kernels.to_device(self.weights[at]))
 
@@ -150,10 +154,6 @@ class Objective:
         y = self.family.encode(self.kernels.xp, self.reader.table.y[span])
         return self.layout.basis.read(self.reader, span), y, self.weights[span]
 
-    def _quickest(self, n_rows: int) -> Kernels:
-        steps = len(self.family.pairs("exact")[0]) * self.layout.basis.padded_size**2
-        return quickest_kernels(self.kernels, n_rows, steps)
-
 
 @dataclass(frozen=True)
 class ObjectiveInPasses(Objective):
@@ -171,3 +171,8 @@ class ObjectiveInPasses(Objective):
             )
 
         return [sum(entries) for entries in zip(*self.reader.map(of_partition), strict=True)]
+
+
+def _quickest(family: Family, layout: Layout, kernels: Kernels, n_rows: int) -> Kernels:
+    steps = len(family.pairs("exact")[0]) * layout.basis.padded_size**2
+    return quickest_kernels(kernels, n_rows, steps)

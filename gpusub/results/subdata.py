@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpusub.data.containers import take_rows
+from gpusub.data.reading import take_rows
 from gpusub.data.table import Rows, Table
 from gpusub.errors import InputError
 from gpusub.kernels import Kernels

@@ -15,10 +15,41 @@ _TILE_ROWS = 1024
 
 
 def energy_distance(X: Any, rows: Any, y: Any = None, *, device: str = "auto") -> float:
-    """Return 2 E|x - s| - E|s - s'| - E|x - x'|, for rows x of the data and s of the subset.
+    """Measure how well some rows represent all of them.
 
-    Distances are in twinning's z-scored coordinates, with the label when `y` is given. The
-    result is exact and takes time in N squared, but the distances are held a tile at a time.
+    It is 2 E|x - s| - E|s - s'| - E|x - x'|, for rows x of the data and s of the subset, in
+    twinning's z-scored coordinates. The result is exact and takes time in N squared, but the
+    distances are held a tile at a time.
+
+    Parameters
+    ----------
+    X : array or data frame
+        The features.
+    rows : array of int, or Subdata
+        Positions in X.
+    y : array or column, optional
+        A target, which then counts among the coordinates.
+    device : {"auto", "cuda", "cpu"}
+        Where to work.
+
+    Returns
+    -------
+    float
+
+    Raises
+    ------
+    InputError
+        If the rows are not positions in X.
+
+    References
+    ----------
+    Szekely and Rizzo (2013). Energy statistics: a class of statistics based on distances.
+
+    Examples
+    --------
+    >>> import gpusub
+    >>> gpusub.energy_distance([[-1.0], [1.0]], [0])
+    1.0
     """
     with (kernels := kernels_for(device)).working():
         return _energy_distance(Table.read(X, y, kernels), rows)

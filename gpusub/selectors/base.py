@@ -329,9 +329,7 @@ class Selector(BaseEstimator, ABC):
         rng, kernels = generator_from(self.random_state), kernels_for(self.device)
         kernels = kernels if self.on_gpu else kernels_for("cpu")
         if y is None and labeller is None and self.needs_target:
-            raise InputError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
+            raise InputError(f"{type(self).__name__} needs a target. Pass it as y.")
         if not self.on_dask:
             refuse_partitioned(X)
         stages = Stages(kernels.engine, kernels.synchronize, progress)

@@ -183,7 +183,7 @@ class GroupExchange(ModelBased):
             if model.needs_pilot
             else np.array([n])
         )
-        return np.diff(ends[ends > taken], prepend=taken).astype(int).tolist()
+        return np.diff(np.unique(ends[ends > taken]), prepend=taken).astype(int).tolist()
 
     def _labelled(
         self,

@@ -29,42 +29,46 @@ FEWEST_CANDIDATES = 500_000
 _CANDIDATES_PER_PICK = 30
 _CANDIDATES_PER_CLASS = 200
 _MOST_PREDICTIONS = 1 << 26
+_LEAST_EFFORT = 600_000
 _START_PER_CLASS = 5
+_FEWEST_ROUNDS, _MOST_ESTIMATOR_ROUNDS = 5, 16
+_LARGE_SHARE = 0.1
 # The teacher cannot learn a class of fewer rows, so their labels count for half.
 _SMALL_CLASS = 100
+_TILTS = np.array([0, 0.3, 0.6, 1, 1.5, 2, 3, 4, 6, 8, 11, 15], np.float32)
 
 
 @dataclass(frozen=True)
 class Lean:
     """How the draws serve a metric.
 
-    A row is drawn in proportion to its gain to the power `focus`. The teacher's probabilities are
-    divided by the class shares to the power `balance`, and raised to the power `sharpness`. `start`
-    is the share of n that is drawn before the first round.
+    A row is drawn in proportion to its gain to the power `focus`, from a pool of `pool` rows per
+    pick. `honesty` is how far the drawn labels must keep their noise. The teacher's probabilities
+    are divided by the class shares to the power `balance`. The share `start` of n is drawn before
+    the first round. The teacher's trees may be grown on `effort` rows in all.
     """
 
     focus: float = 2
-    sharpness: float = 1
+    pool: int = 100
+    honesty: float = 0
     balance: float = 0
     start: float = 0.15
     rounds: int = 16
-    effort: float = 1.2e6
-    pool: float = 100
-    trees: int = 30
-    new: int = 10
-    trust: float = 0
+    effort: int = 1_200_000
+    student_trees: int = 30
     cost: str = ""
 
 
-_PROBABILITIES, _NUMBERS = Lean(), Lean(focus=0.7)
+_PROBABILITIES, _NUMBERS = Lean(honesty=0.9), Lean(focus=0.7)
 _LABELS = Lean(
-    5,
-    1,
-    0,
-    0.03,
-    48,
-    2.4e6,
-    cost="That costs the probabilities: a model of these rows is too sure of itself, and its log-loss and AUC may be worse than a uniform sample's.",
+    focus=8,
+    pool=500,
+    start=0.03,
+    rounds=80,
+    effort=2_100_000,
+    student_trees=21,
+    cost="That costs the probabilities: a model of these rows is too sure of itself, and its "
+    "log-loss and AUC may be worse than a uniform sample's.",
 )
 LEANS = {
     "classification": {
@@ -162,7 +166,11 @@ class Guided(Selector):
 
         # 2. The teacher's predictions t.
         with run.stages.run("teacher", f"{grower_name(kernels)}, {kernels.engine}"):
-            t = teach(table, lean.effort, run.rng)
+            t = teach(
+                table,
+                min(lean.effort, max(_LEAST_EFFORT, lean.effort * len(table) // 200_000)),
+                run.rng,
+            )
             details, notes = _teacher_score(table, t)
             t = self._aim(table, t, lean)
 
@@ -180,9 +188,13 @@ class Guided(Selector):
             ):
                 if count := int(size) - len(draws.rows):
                     student.learn(draws.rows, run.rng)
-                    pool = draws.pool(int(lean.pool * count) + 2000)
-                    gains = _gains(table, pool, t[pool], student.predict(pool))
-                    draws.add(pool, kernels.xp.maximum(gains, 0) ** lean.focus, count)
+                    pool = draws.pool(lean.pool * count + 2000)
+                    e, own_t = outcomes(table, pool), t[pool]
+                    gains = _gains(table, e, own_t, student.predict(pool))
+                    weights = kernels.xp.maximum(gains, 0) ** lean.focus
+                    draws.add(
+                        pool, _with_true_noise(kernels.xp, weights, e, own_t, lean.honesty), count
+                    )
                 report((done + 1) / rounds)
 
         if isinstance(student, EstimatorStudent) and student.failures:
@@ -199,29 +211,33 @@ class Guided(Selector):
 
     def _aim(self, table: Table, t: Array, lean: Lean) -> Array:
         """Turn the teacher's predictions into those that the student should make."""
-        xp, target, trust = table.kernels.xp, table.target, self.label_trust or lean.trust
+        xp, target, trust = table.kernels.xp, table.target, self.label_trust or 0.0
         if isinstance(target, Labels):
-            if lean.balance or lean.sharpness != 1:
+            if lean.balance:
                 t *= xp.asarray(
                     ((target.counts / target.counts.min()) ** -lean.balance).astype(np.float32)
                 )
-                t **= np.float32(lean.sharpness)
                 t /= (t @ xp.ones(t.shape[1], np.float32))[:, None]
             is_small = target.counts <= min(_SMALL_CLASS, len(table) / (20 * len(target.counts)))
-            by_class = np.maximum(trust, is_small / 2).astype(np.float32)
-            trust = xp.asarray(by_class)[table.y][:, None] if by_class.any() else 0
-        is_mixed = not np.isscalar(trust) or trust
-        return t + trust * (outcomes(table, slice(None)) - t) if is_mixed else t
+            if is_small.any():
+                by_row = xp.asarray(np.maximum(trust, is_small / 2).astype(np.float32))[table.y]
+                return t + by_row[:, None] * (outcomes(table, slice(None)) - t)
+        return t + np.float32(trust) * (outcomes(table, slice(None)) - t) if trust else t
 
     def _student(
         self, run: Run, table: Table, levels: LevelOrder, lean: Lean
     ) -> tuple[Student, list[str]]:
         if self.estimator is None:
-            return ForestStudent(table, lean.trees, lean.new), []
+            is_large = run.n > 2 * _LARGE_SHARE * len(table)
+            return ForestStudent(table, lean.student_trees // (1 + is_large)), []
         return student_of(self.estimator, run.given_X, run.rows, table, levels, run.n, run.rng)
 
     def _round_count(self, n: int, n_candidates: int, lean: Lean) -> int:
-        return self.rounds or (lean.rounds if self.estimator is None else lean.rounds // 2)
+        """A large share leaves less to choose and costs more to fit, so it gets fewer rounds."""
+        most = lean.rounds if self.estimator is None else min(lean.rounds, _MOST_ESTIMATOR_ROUNDS)
+        return self.rounds or int(
+            np.clip(most * _LARGE_SHARE * n_candidates / n, _FEWEST_ROUNDS, most)
+        )
 
     def check_parameters(self) -> None:
         super().check_parameters()
@@ -261,7 +277,7 @@ class _Draws:
         self._is_open[self.rows] = False
 
     def pool(self, size: int) -> Array:
-        """Return a fresh sample of about this many open rows, with more of the small classes."""
+        """Return a fresh sample of about this many open rows, or all of them."""
         table, n_open = self.table, len(self.table) - len(self.rows)
         if size >= n_open:
             return self.xp.flatnonzero(self._is_open)
@@ -329,16 +345,31 @@ def _start(draws: _Draws, t: Array, n: int, lean: Lean) -> None:
     draws.add(pool[is_open], weights[is_open], max(1, round(lean.start * n)) - len(draws.rows))
 
 
-def _gains(table: Table, pool: Array, t: Array, s: Array) -> Array:
+def _gains(table: Table, e: Array, t: Array, s: Array) -> Array:
     """Say how much adding each row would bring the student's s nearer to the teacher's t.
 
     A row moves s towards its one-hot label e, which gains (t - s) . (e - s). A numeric response y
     takes the place of s, which gains (s - t)^2 - (y - t)^2.
     """
-    e = outcomes(table, pool)
     if isinstance(table.target, Labels):
         return ((t - s) * (e - s)) @ table.kernels.xp.ones(t.shape[1], np.float32)
     return ((s - t) ** 2 - (e - t) ** 2)[:, 0]
+
+
+def _with_true_noise(xp: Any, weights: Array, e: Array, t: Array, honesty: float) -> Array:
+    """Tilt the weights, so that the drawn labels contradict the teacher about as often as they should.
+
+    An unsure student asks for labels that agree with the teacher, and from such clean rows another
+    learner would grow too sure. The agreement a = (e - t) . t has mean zero if the teacher is
+    calibrated. The weights are multiplied by exp(-c a), with the c that removes the share `honesty`
+    of the drawn rows' mean agreement.
+    """
+    if not honesty:
+        return weights
+    agreement = ((e - t) * t) @ xp.ones(t.shape[1], np.float32)
+    tilted = (weights + np.float32(1e-30)) * xp.exp(xp.asarray(_TILTS)[:, None] * -agreement)
+    means = (tilted @ agreement) / (tilted @ xp.ones_like(agreement))
+    return tilted[xp.abs(means - (1 - honesty) * means[0]).argmin()]
 
 
 def _teacher_score(table: Table, t: Array) -> tuple[dict[str, float], list[str]]:

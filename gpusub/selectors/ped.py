@@ -27,6 +27,9 @@ from gpusub.trees.tree import Tree, forest_of
 
 MOST_SCORED_ROWS = 5_000_000
 _SHALLOWEST_CAP = 3
+_MIN_SHARE = {"classification": 0.25, "regression": 0.6}
+# A regression tree would give each extreme value a leaf of its own.
+_MIN_LEAF = {"classification": 1, "regression": 5}
 # A class that expects this many picks is missed less than once in 10^5 selections.
 _SAFE_PICKS = 12
 _FEWEST_POOL_PER_PICK = 8
@@ -54,9 +57,10 @@ class PED(Selector):
         The trees per depth cap (t_n).
     min_rows : int
         The fewest rows from a stratum (t_h). A tree may have n / min_rows leaves.
-    min_share : float
+    min_share : float, optional
         The part of its proportional share that every stratum gets. The paper's zero starves large
-        pure strata, which can lose 20 points to uniform sampling.
+        pure strata, which can lose 20 points to uniform sampling. None means 0.25 for classes, and
+        0.6 for numbers, where a few extreme values would otherwise draw most of the rows.
     sampling : {"blocked", "exact", "trimmed", "uniform"}
         How rows are chosen within a stratum: by balanced twinning, by the exact walk, by the paper's
         walk with a random cut to n_l, or by a simple random sample. The walks' weights are biased.
@@ -94,7 +98,7 @@ class PED(Selector):
         max_depth: int | None = None,
         n_trees: int = 10,
         min_rows: int = 5,
-        min_share: float = 0.25,
+        min_share: float | None = None,
         sampling: str = "blocked",
         block_size: int = 32,
         share_trees: bool = True,
@@ -175,10 +179,10 @@ class PED(Selector):
         most_leaves = max(1, n // self.min_rows)
         # Splitting never raises the total impurity, so of one tree's caps only the deepest can win.
         depths = range(t_d if self.share_trees else min(_SHALLOWEST_CAP, t_d), t_d + 1)
-        trees = []
+        trees, min_leaf = [], _MIN_LEAF[table.target.task] if table.target else 1
         for depth in depths:
             samples = [draw_rows(len(table), t_s, rng) for _ in range(self.n_trees)]
-            trees += grow_trees(table, samples, Growth(max_depth=depth), rng)
+            trees += grow_trees(table, samples, Growth(depth, None, min_leaf), rng)
         small = [] if self.share_trees else [t for t in trees if t.n_leaves <= most_leaves]
         return small or [tree.cut_to(most_leaves) for tree in trees]
 
@@ -188,8 +192,9 @@ class PED(Selector):
         """Return the strata and their n_l. Rare classes, which the paper may miss, are set apart."""
         target, n = run.rows.target, run.n
         assert target is not None
+        min_share = _MIN_SHARE[target.task] if self.min_share is None else self.min_share
         strata = Strata.of(target, tree, sums)
-        picks = allocate(strata.sizes, strata.total_impurity, n, self.min_rows, self.min_share)
+        picks = allocate(strata.sizes, strata.total_impurity, n, self.min_rows, min_share)
         if not (self.keep_classes and isinstance(target, Labels)):
             return strata, picks
         is_pure = strata.total_impurity == 0
@@ -207,7 +212,7 @@ class PED(Selector):
             )
         kept = np.concatenate([np.zeros(len(strata.leaves)), reserved[: len(strata.apart)]])
         least = np.where(kept > 0, 1, self.min_rows)
-        return strata, allocate(strata.sizes, strata.total_impurity, n, least, self.min_share, kept)
+        return strata, allocate(strata.sizes, strata.total_impurity, n, least, min_share, kept)
 
     # Algorithm 2, second part: twin.
 
@@ -266,7 +271,8 @@ class PED(Selector):
                 whole_number(name, getattr(self, name))
         for name in ("share_trees", "keep_classes"):
             one_of(name, getattr(self, name), (True, False))
-        number_within("min_share", self.min_share, 0, 1)
+        if self.min_share is not None:
+            number_within("min_share", self.min_share, 0, 1)
         one_of("sampling", self.sampling, ("blocked", "exact", "trimmed", "uniform"))
 
     @property

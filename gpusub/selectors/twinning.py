@@ -100,4 +100,8 @@ class Twinning(Selector):
                 else twinner.balanced(group, self.block_size)
             )
         rows, weights = np.concatenate([run.included, new]), np.full(run.n, n_rows / run.n)
-        return Choice(rows, weights, inference=WALKED if self.exact else None)
+        return (
+            Choice(rows, weights, ["The walk was exact."], inference=WALKED)
+            if self.exact
+            else Choice(rows, weights)
+        )

@@ -11,7 +11,7 @@ import dask
 import numpy as np
 import pyarrow as pa
 
-from gpusub.data.containers import is_a, joined, rows_by_partition, take_rows
+from gpusub.data.containers import is_a, joined, rows_by_partition, take_in_memory
 from gpusub.errors import InputError
 
 # A pass is sent in waves, which gives progress something to count and bounds what it returns.
@@ -166,7 +166,7 @@ def _file_without(name: str, parquet_paths: Sequence[Any]) -> str | None:
 
 
 def _take(part: Any, rows: np.ndarray) -> tuple[int, Any]:
-    return len(part), take_rows(part, rows[rows < len(part)], len(part))
+    return len(part), take_in_memory(part, rows[rows < len(part)], len(part))
 
 
 def _threads() -> int:

@@ -117,7 +117,8 @@ class SplitTable(Rows):
         found: dict[int, Table] = {}
         for numbers in (self._numbers, self._numbers[::-1]):
             for number in takewhile(lambda each: each not in found, numbers):
-                ((length, _, own),) = X.run(task, [X.parts[number]], [self.passes.y[number]], [0])
+                one = replace(X, parts=[X.parts[number]])
+                ((length, _, own),) = one.run(task, one.parts, [self.passes.y[number]], [0])
                 if length:
                     found[number] = self._table_of(*own[1:]).described_by(own[0])
                     break

@@ -1,9 +1,10 @@
-"""The twinning walk, by brute force on a transposed copy of each block."""
+"""The twinning walk, by brute force on a transposed copy of each block, or through a k-d tree."""
 
 import numpy as np
 
 from gpusub.kernels.cpu.ranking import key_of, lowest_bound, position_mask
 from gpusub.kernels.cpu.threads import compiled, map_ranges
+from gpusub.kernels.cpu.tree_walk import tree_is_quicker, walk_through_tree
 from gpusub.kernels.interface import LANES, Blocks
 
 # Points transposed together, few enough to stay in the first-level cache.
@@ -57,7 +58,13 @@ def _walk_blocks(
         members = order[bounds[block] : bounds[block + 1]]
         picks = picked[pick_bounds[block] : pick_bounds[block + 1]]
         axes = transpose(points, members, scales[metric[block]], scratch)
-        _walk(axes, len(members), starts[block], spans[block], is_stopped, picks)
+        used = max(1, np.count_nonzero(scales[metric[block]]))
+        if tree_is_quicker(len(members), len(picks), used):
+            walk_through_tree(
+                axes[:used], len(members), starts[block], spans[block], is_stopped, picks
+            )
+        else:
+            _walk(axes, len(members), starts[block], spans[block], is_stopped, picks)
         if is_stopped[0]:
             return
         for k in range(len(picks)):

@@ -1,0 +1,328 @@
+"""Standard errors, GLMs, formulas, the test of fit, and labels on demand."""
+
+import pickle
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from scipy.special import expit, logsumexp, softmax
+from scipy.stats import poisson
+
+from gpusub import (
+    GLM,
+    IBOSS,
+    OSMAC,
+    PED,
+    GroupExchange,
+    Guided,
+    InputError,
+    LinearModel,
+    MixtureOfExperts,
+    MultinomialLogit,
+    Twinning,
+    Uniform,
+)
+from tests.model_cases import hessian
+
+FAMILIES = {"poisson": sm.families.Poisson(), "gamma": sm.families.Gamma(sm.families.links.Log())}
+TRUTH = np.array([-0.5, 0.6, -0.4])
+MODELS = {
+    "linear": LinearModel(),
+    "logit": MultinomialLogit(),
+    "poisson": GLM(),
+    "gamma": GLM("gamma"),
+}
+
+
+def drawn(family, n_rows, seed, bend=0.0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 2))
+    eta = TRUTH[0] + X @ TRUTH[1:] + 3 * bend * np.tanh(np.abs(X[:, 0] * X[:, 1]) / 2)
+    draw = {
+        "linear": lambda: eta + rng.normal(size=n_rows),
+        "logit": lambda: rng.random(n_rows) < expit(eta),
+        "poisson": lambda: rng.poisson(np.exp(eta)),
+        "gamma": lambda: rng.gamma(2, np.exp(eta) / 2),
+    }
+    return X, draw[family]()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_glm_with_an_offset_equals_statsmodels(device, family):
+    X, y = drawn(family, 700, 0)
+    frame = pd.DataFrame({"a": X[:, 0], "exposure": X[:, 1] * -0.4 + 7, "b": X[:, 1] ** 2})
+    ours = GLM(family, offset="exposure", device=device).fit(frame, y)
+    theirs = sm.GLM(
+        y, sm.add_constant(frame[["a", "b"]]), FAMILIES[family], offset=frame.exposure
+    ).fit(tol=1e-12)
+    np.testing.assert_allclose(ours.parameters_, theirs.params, rtol=1e-5)
+    np.testing.assert_allclose(ours.standard_errors_, theirs.bse, rtol=1e-5)
+    np.testing.assert_allclose(ours.conf_int(0.9), theirs.conf_int(0.1), rtol=1e-4)
+    np.testing.assert_allclose(ours.summary().table["P>|z|"], theirs.pvalues, atol=1e-5)
+    np.testing.assert_allclose(ours.predict(frame), theirs.fittedvalues, rtol=1e-5)
+    np.testing.assert_allclose(
+        np.linalg.inv(ours.information(frame)), theirs.cov_params(), rtol=1e-4
+    )
+    assert ours.log_likelihood_ == pytest.approx(theirs.llf) and ours.errors_ == "model"
+    assert list(ours.conf_int().index) == ["intercept", "a", "b"]
+    with pytest.raises(InputError, match="holds -"):
+        GLM(family).fit(X, y - 1)
+
+
+def test_overdispersed_counts_get_sandwich_errors():
+    X, y = drawn("poisson", 5000, 0)
+    ours, theirs = (
+        GLM().fit(X, 4 * y),
+        sm.GLM(4 * y, sm.add_constant(X), FAMILIES["poisson"]).fit(cov_type="HC0"),
+    )
+    assert ours.errors_ == "sandwich" and ours.dispersion_ == pytest.approx(4, rel=0.1)
+    np.testing.assert_allclose(ours.standard_errors_, theirs.bse, rtol=0.01)
+
+
+def test_sampling_weights_give_hc3_errors_and_do_not_depend_on_their_scale(device):
+    (X, y), weights = drawn("linear", 300, 0), np.random.default_rng(0).uniform(1, 9, 300)
+    ours, scaled = (LinearModel(device=device).fit(X, y, own) for own in (weights, weights / 1e4))
+    theirs = sm.WLS(y, sm.add_constant(X), weights).fit(cov_type="HC3", use_t=True)
+    np.testing.assert_allclose(ours.conf_int(), theirs.conf_int())
+    np.testing.assert_allclose(
+        [*scaled.standard_errors_, scaled.bic_], [*ours.standard_errors_, ours.bic_]
+    )
+    assert LinearModel().fit(X, y, np.full(300, 50)).bic_ == pytest.approx(
+        LinearModel().fit(X, y).bic_
+    )
+
+
+def test_stratified_errors_follow_the_survey_formula():
+    X, y = drawn("linear", 4000, 0)
+    subdata = PED(200, max_depth=2, random_state=0).select(X, y)
+    model, w, x = (
+        subdata.fit(LinearModel(), X, y),
+        subdata.weights,
+        sm.add_constant(subdata.take(X)),
+    )
+    bread = np.linalg.inv(x.T @ (w[:, None] * x))
+    residuals = (subdata.take(y) - x @ model.parameters_) / (1 - w * ((x @ bread) * x).sum(axis=1))
+    scores, meat = x * residuals[:, None], 0
+    for number, (N, n) in subdata.strata[["size", "allocation"]].iterrows():
+        own = scores[subdata.stratum == number]
+        meat += N**2 * (1 - n / N) * np.cov(own.T) / n + N / n * own.T @ own
+    np.testing.assert_allclose(model.covariance_, bread @ meat @ bread, rtol=1e-6)
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_poisson_experts_information_is_the_expected_hessian(device, large):
+    X, counts = np.array([[-1.0], [0.3], [1.2]]), np.arange(700)
+    truth = np.array([0.2, -0.5, 0.5, 0.4, 5.5 if large else 1.5, -0.3])
+
+    def log_densities(t):
+        x = sm.add_constant(X)
+        gates, means = (
+            softmax(np.pad(x @ t[:2, None], [(0, 0), (1, 0)]), 1),
+            np.exp(x @ t[2:].reshape(2, 2).T),
+        )
+        return logsumexp(poisson.logpmf(counts, means[..., None]), b=gates[..., None], axis=1)
+
+    expected = -hessian(lambda t: (np.exp(log_densities(truth)) * log_densities(t)).sum(), truth)
+    model = MixtureOfExperts(experts="poisson", device=device).assume(X, truth)
+    np.testing.assert_allclose(model.information(X), expected, rtol=2e-3, atol=2e-3)
+
+
+def test_poisson_experts_are_found():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 1))
+    y = rng.poisson(np.exp(np.where(rng.random(3000) < 0.4, 2.5 + X[:, 0] / 2, -X[:, 0])))
+    model = MixtureOfExperts(gates="constant", experts="poisson", n_starts=2)
+    subdata = GroupExchange(600, model=model, random_state=0).select(X, y)
+    np.testing.assert_allclose(np.sort(subdata.model.coef_.ravel()), [-1, 0.5], atol=0.1)
+
+
+@pytest.mark.parametrize("bend", [0, 0.5], ids=["true", "wrong"])
+@pytest.mark.parametrize("make", [Uniform, PED, OSMAC, GroupExchange, IBOSS])
+def test_intervals_cover(make, bend):
+    covered = []
+    for family, model in MODELS.items():
+        target = model.fit(*drawn(family, 200_000, 999, bend)).parameters_ if bend else TRUTH
+        options = (
+            {"model": model}
+            if make in (OSMAC, GroupExchange)
+            else {"task": model.task}
+            if make is PED
+            else {}
+        )
+        for seed in range(14):
+            X, y = drawn(family, 4000, seed, bend)
+            lower, upper = (
+                make(300, random_state=seed, **options).select(X, y).fit(model, X, y).conf_int().T
+            )
+            covered.append((lower < target) & (target < upper))
+    assert np.mean(covered) > 0.89
+
+
+@pytest.mark.parametrize("family", MODELS)
+def test_a_design_keeps_its_fit_if_the_model_holds_and_is_corrected_if_not(device, family):
+    for bend in (0, 0.5):
+        X, y = drawn(family, 6000, 2, bend)
+        subdata = GroupExchange(400, model=MODELS[family], random_state=0, device=device).select(
+            X, y
+        )
+        rows = slice(None) if bend else subdata.indices
+        assert subdata.fit_check.has_failed == bool(bend) and subdata.model.converged_
+        np.testing.assert_allclose(
+            subdata.model.parameters_, MODELS[family].fit(X[rows], y[rows]).parameters_, atol=1e-3
+        )
+
+
+def survey(n_rows=5000):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "age": rng.integers(18, 90, n_rows, np.int8),
+            "hours": rng.integers(60, size=n_rows, dtype=np.int8),
+        }
+    )
+    frame = frame.assign(
+        sex=rng.choice(["f", "m"], n_rows), region=np.sort(rng.integers(3, size=n_rows))
+    )
+    return frame, rng.poisson(np.exp(np.sin(frame.age / 15) + (frame.sex == "m") * frame.age / 99))
+
+
+def test_a_formula_equals_statsmodels_and_means_the_same_on_new_rows():
+    frame, y = survey()
+    ours = GLM(formula="age * sex + age:hours + C(region)").fit(frame, y)
+    wide = frame.astype({"age": int, "hours": int}).assign(y=y)
+    theirs = smf.glm(
+        "y ~ age * sex + age:hours + C(region)", wide, family=FAMILIES["poisson"]
+    ).fit()
+    names = [name.replace("intercept", "Intercept") for name in ours.parameter_names_]
+    np.testing.assert_allclose(ours.parameters_, theirs.params[names], rtol=1e-4)
+    spline = pickle.loads(
+        pickle.dumps(LinearModel(formula="0 + C(region) + bs(age, df=4)").fit(frame, y))
+    )
+    np.testing.assert_allclose(spline.predict(frame[-5:]), spline.predict(frame)[-5:])
+    assert "intercept" not in spline.parameter_names_
+    for formula, message in [
+        ("agee", "agee"),
+        ("y ~ age", "response"),
+        ("age +* sex", "cannot be used"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            GLM(formula=formula).fit(frame, y)
+    with pytest.raises(InputError, match="cannot be used"):
+        ours.predict(frame.assign(sex="x"))
+
+
+@pytest.mark.parametrize("make", [GroupExchange, OSMAC])
+def test_a_formula_and_an_offset_mean_the_same_on_every_partition(make, monkeypatch):
+    monkeypatch.setattr("gpusub.selectors.group_exchange.FEWEST_CANDIDATES", 1000)
+    frame, y = survey()
+    frame["exposure"] = frame.hours / 30
+    model, split = (
+        GLM(formula="bs(age, df=5) + age:sex + C(region)", offset="exposure"),
+        dd.from_pandas(frame.assign(y=y), 4),
+    )
+    X, labels = split.drop(columns="y"), split.y
+    fitted = make(600, model=model, random_state=0).select(X, labels).fit(model, X, labels)
+    full = model.fit(frame, y)
+    assert fitted.parameter_names_ == full.parameter_names_
+    assert np.nanmax(np.abs(fitted.parameters_ - full.parameters_) / fitted.standard_errors_) < 3
+
+
+def test_a_table_shows_names_as_text():
+    X, y = drawn("linear", 50, 0)
+    summary = LinearModel().fit(pd.DataFrame(X, columns=["<b>", "\x1b[2J"]), y).summary()
+    assert (
+        "<b>" not in summary._repr_html_()
+        and "\x1b" not in str(summary)
+        and "std err" in str(summary)
+    )
+
+
+@pytest.mark.parametrize(
+    "selector", [Guided(50, rounds=1), PED.paper(50), Twinning(50, exact=True)]
+)
+def test_rows_of_unknown_probability_refuse_inference(selector):
+    X, y = drawn("logit", 500, 0)
+    with pytest.raises(InputError, match="no valid standard errors"):
+        selector.select(X, y).fit(MultinomialLogit(), X, y)
+
+
+class Laboratory:
+    def __init__(self, y, fails_after=np.inf):
+        self.y, self.fails_after, self.rounds = y, fails_after, []
+
+    def __call__(self, rows):
+        self.rounds.append([])
+        for row in rows:
+            if len(self.asked) >= self.fails_after:
+                raise OSError("the instrument broke")
+            self.rounds[-1].append(row)
+            yield self.y[row]
+
+    @property
+    def asked(self):
+        return sorted(row for rows in self.rounds for row in rows)
+
+
+@pytest.mark.parametrize("family", ["logit", "linear"])
+@pytest.mark.parametrize("make", [GroupExchange, IBOSS, Twinning, Uniform])
+def test_labels_are_asked_for_once_and_only_for_chosen_rows(device, make, family):
+    X, y = drawn(family, 3000, 0)
+    laboratory = Laboratory(y)
+    subdata = make(300, random_state=0, device=device).select(X, laboratory)
+    lower, upper = subdata.fit(MODELS[family], X, laboratory).conf_int(0.9999).T
+    assert laboratory.asked == subdata.indices.tolist() and len(laboratory.rounds) <= 3
+    np.testing.assert_array_equal(subdata.labels, subdata.take(y))
+    assert (lower < TRUTH).all() and (upper > TRUTH).all()
+
+
+def test_a_function_that_fails_loses_no_label():
+    X, y = drawn("logit", 3000, 0)
+    laboratory, selector = Laboratory(y, fails_after=120), GroupExchange(300, random_state=0)
+    with pytest.raises(OSError, match="instrument") as caught:
+        selector.select(X, laboratory)
+    assert (
+        caught.value.labels == {row: y[row] for row in laboratory.asked}
+        and len(laboratory.asked) == 120
+    )
+    laboratory.fails_after = np.inf
+    assert (
+        selector.select(X, laboratory, include=caught.value.labels).indices.tolist()
+        == laboratory.asked
+    )
+    for make in (PED, Guided, OSMAC):
+        with pytest.raises(InputError, match="cannot be a function"):
+            make(9).select(X, laboratory)
+
+
+def test_classes_that_the_pilot_misses_may_turn_up_later():
+    X, _ = drawn("logit", 5000, 0)
+    y = np.where(X[:, 0] > 2.9, "rarest", np.where(X[:, 0] + X[:, 1] / 9 > 1.9, "rare", "usual"))
+    y[::50] = np.roll(y, 1)[::50]
+    subdata = GroupExchange(
+        200, pilot=5, rounds=4, criterion="A", check_fit=False, random_state=0
+    ).select(X, lambda rows: y[rows])
+    with pytest.warns(Warning):
+        assert list(subdata.model.classes_) == sorted(set(subdata.labels))
+
+
+def test_with_labels_on_demand_a_wrong_model_falls_back_on_the_pilot():
+    X, y = drawn("linear", 20_000, 0, bend=1.0)
+    subdata = GroupExchange(1000, random_state=0).select(X, lambda rows: y[rows])
+    pilot = subdata.rounds.rows[0]
+    assert subdata.fit_check.remedy == "pilot"
+    np.testing.assert_allclose(
+        subdata.model.parameters_, LinearModel().fit(X[pilot], y[pilot]).parameters_
+    )
+
+
+def test_labelling_in_steps_follows_the_rounds():
+    X, y = drawn("logit", 3000, 0)
+    known, selector, sizes = pd.Series([None] * 3000), GroupExchange(300, random_state=0), []
+    while len(rows := selector.next_rows(X, known)):
+        assert known[rows].isna().all()
+        known[rows], sizes = np.where(y[rows], "yes", "no"), [*sizes, len(rows)]
+    at_once = selector.select(X, lambda rows: np.where(y[rows], "yes", "no"))
+    assert sizes == [90, 105, 105] and known[at_once.indices].notna().mean() > 0.9

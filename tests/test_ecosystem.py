@@ -148,7 +148,7 @@ def test_every_public_name_has_an_example_that_runs(name, public, tmp_path, monk
 
 
 LAYERS = (
-    "kernels data io sampling models design trees guidance results selectors comparison cli".split()
+    ["kernels", "data", "io", "sampling", "models", "design", "trees", "guidance", "results", "selectors", "comparison", "cli"]
 )
 
 

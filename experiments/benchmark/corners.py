@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from experiments.benchmark.harness import Bench, header, row
+from experiments.benchmark.shapes import Shape
 from gpusub import GLM, GroupExchange, Twinning, simulators
 
 
@@ -31,14 +32,14 @@ def exact_walk_against_the_package(bench: Bench) -> None:
 
 
 def group_exchange_by_size(bench: Bench) -> None:
-    header("twonorm", "n", "seconds", "certified efficiency")
-    for N, p, share in [(3e6, 8, 0.001), (3e6, 8, 0.1), (1e5, 10 if bench.toy else 300, 0.02)]:
-        X, y = simulators.twonorm(bench.rows(N), p, dtype=np.float32, random_state=0)
+    header("normal classes", "n", "seconds", "certified efficiency")
+    for N, p, classes, share in [(3e6, 8, 3, 0.001), (3e6, 8, 3, 0.1), (1e5, 300, 2, 0.02)]:
+        X, y = Shape(N, p, classes).draw(bench)
         selector = GroupExchange(
             max(200, round(share * len(X))), random_state=0, device=bench.device
         )
         seconds, subdata = bench.timed(partial(selector.select, *bench.placed(X, y)))
-        row(f"{len(X):,} x {p}", f"{len(subdata):,}", seconds, f"{subdata.efficiency:.5f}")
+        row(f"{len(X):,} x {X.shape[1]}, {classes} classes", f"{len(subdata):,}", seconds, f"{subdata.efficiency:.5f}")
 
 
 def poisson_against_its_peers(bench: Bench) -> None:

@@ -7,11 +7,11 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from gpusub.data.reading import take_rows
 from gpusub.data.coordinates import coordinates_of, points_of
 from gpusub.data.draws import draw_rows, union_of
 from gpusub.data.features import is_frame
 from gpusub.data.levels import LevelOrder
+from gpusub.data.reading import take_rows
 from gpusub.data.table import Rows, Table
 from gpusub.data.targets import Labels
 from gpusub.errors import InputError

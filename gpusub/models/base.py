@@ -4,6 +4,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -32,7 +33,7 @@ from gpusub.models.estimation import Estimate, estimate
 from gpusub.models.families import Family, Kind
 from gpusub.models.layout import Layout
 from gpusub.models.objective import Objective
-from gpusub.models.optimisers import Minimum
+from gpusub.models.optimisers import Minimum, solve_positive
 from gpusub.models.specification import Specification
 from gpusub.parameters import number_within, one_of
 from gpusub.printing import listed
@@ -80,8 +81,6 @@ class Model(BaseEstimator, ABC):
     ridge: float = 0.0
     specification_: Specification
 
-    least_pilot_ridge: ClassVar[float] = 0.0
-    """A small pilot is often separated, and a nearly free fit would see information in no row."""
     has_one_optimum: ClassVar[bool] = True
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -302,6 +301,10 @@ class Model(BaseEstimator, ABC):
         self, objective: Objective, start: np.ndarray | None, tolerance: float
     ) -> Minimum: ...
 
+    def _guide_options(self, has_start: bool) -> dict[str, Any]:
+        """Return the options that differ for a fit which only guides the choice of more rows."""
+        return {}
+
     def _fisher(self) -> Kind:
         return "complete"
 
@@ -452,6 +455,20 @@ def fit_rows(
         model,
         estimate(objective, minimum, model.errors, are_sampled, strata, model.has_one_optimum),
     )
+
+
+def fitted_as_guide(model: Model, reader: ColumnReader, start: np.ndarray | None = None) -> Model:
+    """Return a copy of a prepared model, fitted on a few rows to guide the choice of more."""
+    guide = copy(model).set_params(**model._guide_options(start is not None))
+    own = guide.specification_
+    if not len(reader.rows):  # with n = 1 there is no pilot
+        guide.specification_ = replace(own, prior=guide.ridge * np.eye(own.layout.size))
+        return guide
+    objective, minimum = minimise(guide, reader, None, start)
+    guide.specification_ = replace(own, prior=objective.penalty.precision)
+    guide.converged_ = minimum.converged
+    guide._publish(minimum.point.parameters, solve_positive(minimum.point.hessian, np.eye(own.layout.size)))
+    return guide
 
 
 def adopt(model: Model, found: Estimate) -> None:

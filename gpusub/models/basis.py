@@ -100,8 +100,8 @@ class Basis:
 
     def read(self, reader: ColumnReader, rows: slice | Array) -> Array:
         """Return z, columns by rows, padded with zeros for the kernels."""
-        xp, x = reader.table.kernels.xp, reader.read(rows)
-        x -= xp.asarray(self.mean[:, None])
+        xp = reader.table.kernels.xp
+        x = reader.read(rows, xp.asarray(self.mean[:, None]))
         padded = np.zeros((self.padded_size, len(self.mean)))
         padded[1 : self.size] = self.whitening
         z = xp.asarray(padded) @ x
@@ -210,8 +210,7 @@ def _partition_moments(
         origin, whitening = xp.asarray(whitened[0][:, None]), xp.asarray(whitened[1])
 
     def sums(rows: slice) -> tuple[Array, ...]:
-        x, weights = reader.read(rows), weigh(reader, rows)
-        x -= origin
+        x, weights = reader.read(rows, origin), weigh(reader, rows)
         x = x if whitening is None else whitening @ x
         weighted = x if weights is None else x * weights
         weights = xp.ones(x.shape[1]) if weights is None else weights

@@ -133,15 +133,17 @@ class ColumnReader:
             is_number, [scaling.center[self.sources], scaling.scale[self.sources]], [[0], [1]]
         )
 
-    def read(self, rows: slice | Array) -> Array:
-        """Return a new float64 array, columns by rows."""
+    def read(self, rows: slice | Array, origin: Array = 0.0) -> Array:
+        """Return the columns less their `origin`: a new float64 array, columns by rows."""
         xp, values = self.table.kernels.xp, self.table.values[rows].T
         if len(self.sources) == len(values) and np.isnan(self.codes).all():
-            return values.astype(np.float64, order="C")
+            # It keeps the table's memory order, since a matrix product reads either as quickly.
+            return xp.subtract(values, origin, dtype=np.float64)
         result = values[xp.asarray(self.sources)].astype(np.float64, order="C", copy=False)
         (dummies,) = np.nonzero(~np.isnan(self.codes))
         at = xp.asarray(dummies)
         result[at] = result[at] == xp.asarray(self.codes[dummies, None])
+        result -= origin
         return result
 
     def map(self, function: Callable[["ColumnReader"], Result]) -> Iterable[Result]:

@@ -15,6 +15,7 @@ from gpusub.parameters import one_of, whole_number
 
 FAMILIES = {"poisson": Poisson, "gamma": Gamma}
 _WARM_UP_ROWS_PER_PARAMETER = 300
+_LEAST_PILOT_RIDGE = 0.05
 
 
 class LinearModel(RegressorMixin, Model):
@@ -90,7 +91,10 @@ class LinearModel(RegressorMixin, Model):
 
 class _NewtonModel(Model):
     max_iter: int
-    least_pilot_ridge = 0.05
+
+    def _guide_options(self, has_start: bool) -> dict[str, Any]:
+        """A small pilot is often separated, and a nearly free fit would see information in no row."""
+        return {"ridge": max(self.ridge, _LEAST_PILOT_RIDGE)}
 
     def check_parameters(self) -> None:
         super().check_parameters()

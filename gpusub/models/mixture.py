@@ -1,5 +1,6 @@
 """Mixtures of experts (Jacobs et al., 1991)."""
 
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, cast
 
@@ -163,8 +164,11 @@ class MixtureOfExperts(Model):
             weighted = xp.flatnonzero(objective.weights)
             some = draw_rows(len(weighted), min(len(weighted), _SEARCH_ROWS), rng)
             searched = objective.on(weighted[xp.asarray(some)])
-        search = Search(family, searched, self.max_moves, self.max_iter, rng)
-        found = sorted(map(search.chain, starts), key=lambda point: point.loss)
+        # Probabilities need no more digits for a search, and float32's exponential is far quicker.
+        rough = replace(searched, dtype=np.float32) if self.experts == "multinomial" else searched
+        searches = [Search(family, rough, self.max_moves, self.max_iter, own) for own in rng.spawn(len(starts))]
+        chains = rough.kernels.map_blocks(lambda k: searches[k].chain(starts[k]), range(len(starts)))
+        found = sorted(chains, key=lambda point: point.loss)
         distinct = found[:1] + [b for a, b in pairwise(found) if b.loss > a.loss + _SAME_LOSS]
         fits = [
             trust_region(objective, point.parameters, self.max_iter, tolerance)
@@ -183,6 +187,10 @@ class MixtureOfExperts(Model):
     @property
     def _mixture(self) -> Mixture:
         return cast(Mixture, self.specification_.family)
+
+    def _guide_options(self, has_start: bool) -> dict[str, Any]:
+        """Between rounds one chain goes on from the last fit. The final fit searches afresh."""
+        return {"n_starts": 1} if has_start else {}
 
     def _fisher(self) -> Kind:
         return "exact" if self.fisher == "exact" else "complete"

@@ -70,13 +70,17 @@ class Penalty:
 
 @dataclass(frozen=True)
 class Objective:
-    """Sums over rows in memory, whose z it keeps from one evaluation to the next."""
+    """Sums over rows in memory, whose z it keeps from one evaluation to the next.
+
+    `dtype` is that of each row's terms in `at`. Their sums are always float64.
+    """
 
     family: Family
     layout: Layout
     penalty: Penalty
     reader: ColumnReader
     weights: Array
+    dtype: type = np.float64
 
     @classmethod
     def of(
@@ -118,13 +122,13 @@ class Objective:
 
     def at(self, parameters: np.ndarray, kind: Kind) -> Point:
         """Evaluate with the Hessian of `kind`. A step too far gives an infinite loss."""
-        family, grid = self.family, self.layout.grid(parameters)
+        family, grid, dtype = self.family, self.layout.grid(parameters), self.dtype
 
         def of_block(kernels: Kernels, z: Array, y: Array, weights: Array) -> Sequence[Array]:
             with np.errstate(all="ignore"):
-                logs, score, packed = family.derivatives(
-                    kernels.xp, kernels.xp.asarray(grid) @ z, y, kind
-                )
+                predictors = (kernels.xp.asarray(grid) @ z).astype(dtype, copy=False)
+                terms = family.derivatives(kernels.xp, predictors, y.astype(dtype, copy=False), kind)
+                logs, score, packed = (own.astype(np.float64, copy=False) for own in terms)
                 score *= weights
                 return logs @ weights, score @ z.T, kernels.sum_information(z, packed, weights)
 

@@ -11,7 +11,7 @@ def outer(xp: ModuleType, left: Array, right: Array | None = None) -> Array:
     """Return the entries of left right' on and above the diagonal, in `np.triu_indices` order."""
     right = left if right is None else right
     *leading, size, rows = left.shape
-    packed = xp.empty((*leading, size * (size + 1) // 2, rows))
+    packed = xp.empty((*leading, size * (size + 1) // 2, rows), left.dtype)
     for a, start in enumerate(diagonal(size)):
         line = packed[..., start : start + size - a, :]
         xp.multiply(left[..., a : a + 1, :], right[..., a:, :], out=line)
@@ -25,7 +25,7 @@ def diagonal(size: int) -> list[int]:
 def softmax(xp: ModuleType, predictors: Array) -> tuple[Array, Array]:
     """Return probabilities and their logarithms, with a first category whose predictor is zero."""
     *leading, size, rows = predictors.shape
-    logs = xp.empty((*leading, size + 1, rows))
+    logs = xp.empty((*leading, size + 1, rows), predictors.dtype)
     logs[..., 0, :] = 0
     logs[..., 1:, :] = predictors
     logs -= logs.max(axis=-2, keepdims=True)

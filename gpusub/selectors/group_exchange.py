@@ -14,14 +14,14 @@ from gpusub.design.criteria import power_of
 from gpusub.design.problem import SOLVERS, TOLERANCE, criterion_for
 from gpusub.design.rounding import Rounded, round_to_rows
 from gpusub.kernels.blas import serial_blas
-from gpusub.models.base import Model, prepare
+from gpusub.models.base import Model, fitted_as_guide, prepare
 from gpusub.parameters import number_within, one_of, whole_number
 from gpusub.results.inference import Designed
 from gpusub.results.pictures import ScoresPicture
 from gpusub.results.subdata import Choice
 from gpusub.sampling.thinning import SPARE_ROWS, with_every_class
 from gpusub.selectors.base import Run
-from gpusub.selectors.model_based import ModelBased, fitted_as_guide
+from gpusub.selectors.model_based import ModelBased
 
 FEWEST_CANDIDATES = 100_000
 _PLOTTED_SCORES = 20_000

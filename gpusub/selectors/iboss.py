@@ -12,7 +12,7 @@ from gpusub.data.targets import Labels, Task
 from gpusub.errors import InputError
 from gpusub.kernels import Array
 from gpusub.kernels.blas import serial_blas
-from gpusub.models.base import Model, prepare
+from gpusub.models.base import Model, fitted_as_guide, prepare
 from gpusub.models.columns import ColumnReader, ModelColumns
 from gpusub.models.glm import LinearModel
 from gpusub.models.passes import count_by_column, row_blocks
@@ -21,7 +21,7 @@ from gpusub.results.inference import Designed
 from gpusub.results.subdata import Choice
 from gpusub.sampling.extremes import highest
 from gpusub.selectors.base import Run
-from gpusub.selectors.model_based import ModelBased, fitted_as_guide
+from gpusub.selectors.model_based import ModelBased
 
 _SAMPLED_ROWS = 16_384
 

@@ -16,7 +16,7 @@ from gpusub.data.targets import Labels, Task
 from gpusub.errors import InputError, Setting
 from gpusub.kernels import kernels_for
 from gpusub.kernels.blas import serial_blas
-from gpusub.models.base import Model, check_model, fit_rows, minimise, terms_of, warn_of_faults
+from gpusub.models.base import Model, check_model, fit_rows, terms_of, warn_of_faults
 from gpusub.models.columns import ColumnReader
 from gpusub.models.glm import LinearModel, MultinomialLogit
 from gpusub.parameters import row_count
@@ -87,7 +87,7 @@ class ModelBased(Selector):
         drawn = run.rng.choice(len(table), size, replace=False)
         new = drawn[~np.isin(drawn, included)][: max(0, size - len(included))]
         taken = union_of(np, included, new)
-        return taken, np.intersect1d(taken, drawn)
+        return taken, taken[np.isin(taken, drawn)]
 
     def _with_every_class(self, run: Run, table: Table, taken: np.ndarray) -> np.ndarray:
         """Add a few rows of each class that the pilot missed, as a twentieth of n allows."""
@@ -168,22 +168,6 @@ class ModelBased(Selector):
             *notes,
             check.describe(name),
         ]
-
-
-def fitted_as_guide(model: Model, reader: ColumnReader, start: np.ndarray | None = None) -> Model:
-    """Return a copy of a prepared model, fitted on a few rows to guide the choice of more."""
-    guide = copy(model)
-    if guide.ridge < guide.least_pilot_ridge:
-        guide.ridge = guide.least_pilot_ridge
-    own = guide.specification_
-    if not len(reader.rows):  # with n = 1 there is no pilot
-        guide.specification_ = replace(own, prior=guide.ridge * np.eye(own.layout.size))
-        return guide
-    objective, minimum = minimise(guide, reader, None, start)
-    guide.specification_ = replace(own, prior=objective.penalty.precision)
-    guide.converged_ = minimum.converged
-    guide._publish(minimum.point.parameters, np.full((own.layout.size,) * 2, np.nan))
-    return guide
 
 
 class _Named(str):

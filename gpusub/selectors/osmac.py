@@ -9,7 +9,7 @@ from gpusub.data.draws import draw_other_rows, union_of
 from gpusub.data.table import Table
 from gpusub.kernels import Array
 from gpusub.kernels.blas import serial_blas
-from gpusub.models.base import Model, prepare
+from gpusub.models.base import Model, fitted_as_guide, prepare
 from gpusub.models.columns import ColumnReader
 from gpusub.models.information import TableInformation
 from gpusub.models.optimisers import solve_positive
@@ -20,7 +20,7 @@ from gpusub.results.subdata import Choice
 from gpusub.sampling.proportional import draw_systematically, inclusion_probabilities
 from gpusub.sampling.thinning import SPARE_ROWS
 from gpusub.selectors.base import Run
-from gpusub.selectors.model_based import ModelBased, fitted_as_guide
+from gpusub.selectors.model_based import ModelBased
 
 _POOL_PER_PICK = 8
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -47,7 +48,7 @@ class _CompilationNotice(event.Listener):
         if not self.has_spoken and compilation.data["dispatcher"].__module__.startswith("gpusub."):
             self.has_spoken = True
             logging.getLogger("gpusub").warning(
-                "gpusub is compiling its kernels, for this run and later ones."
+                "gpusub is compiling its kernels, which it caches where it can."
             )
 
     def on_end(self, compilation: Any) -> None:
@@ -86,9 +87,14 @@ def in_threads(function: Callable[[Item], Result], items: list[Item]) -> list[Re
     """Leave this thread free to answer Ctrl-C, which then waits for no task."""
     pool = ThreadPoolExecutor(min(thread_count(), len(items)))
     try:
-        return list(pool.map(function, items))
+        return list(pool.map(partial(_alone, function), items))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _alone(function: Callable[[Item], Result], item: Item) -> Result:
+    with one_thread():
+        return function(item)
 
 
 def map_ranges(function: Callable[[int, int], Result], count: int, steps: float) -> list[Result]:

@@ -1,4 +1,4 @@
-"""scikit-learn's and imbalanced-learn's own checks, the public contract, and the package's shape."""
+"""scikit-learn's and imbalanced-learn's own checks, the public contract, and the layers."""
 
 import ast
 import doctest
@@ -93,7 +93,8 @@ def test_a_users_selector_works_in_a_pipeline_and_in_the_command(tmp_path):
     pipeline = make_pipeline(Farthest(30, random_state=0), LogisticRegression()).fit(X, y)
     assert pipeline.score(X, y) > 0.9 and len(pipeline[0].subdata_) == 30
     np.savetxt(tmp_path / "in.csv", X, delimiter=",", header="a,b", comments="")
-    words = f"select {tmp_path}/in.csv -n 30 -o {tmp_path}/out.csv --method {__name__}.Farthest --power 2"
+    words = f"select {tmp_path}/in.csv -n 30 -o {tmp_path}/out.csv "
+    words += f"--method {__name__}.Farthest --power 2"
     app(words.split(), standalone_mode=False)
     np.testing.assert_allclose(
         np.loadtxt(tmp_path / "out.csv", delimiter=",", skiprows=1), pipeline[0].subdata_.take(X)
@@ -147,9 +148,20 @@ def test_every_public_name_has_an_example_that_runs(name, public, tmp_path, monk
     assert attempted and not failed
 
 
-LAYERS = (
-    ["kernels", "data", "io", "sampling", "models", "design", "trees", "guidance", "results", "selectors", "comparison", "cli"]
-)
+LAYERS = [
+    "kernels",
+    "data",
+    "io",
+    "sampling",
+    "models",
+    "design",
+    "trees",
+    "guidance",
+    "results",
+    "selectors",
+    "comparison",
+    "cli",
+]
 
 
 def test_imports_run_down_the_layers_and_never_in_a_circle():

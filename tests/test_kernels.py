@@ -167,8 +167,13 @@ def test_walk(kernels, dtype, tied, monkeypatch):
 @pytest.mark.parametrize("picks", [25, 333])
 def test_a_walk_through_a_tree_breaks_ties_by_position(picks):
     points = np.pad(np.random.default_rng(0).integers(9, size=(3000, 2)), [(0, 0), (0, 2)]) * 1.0
-    blocks, scales = Blocks(np.array([0, 3000]), np.array([0]), np.array([picks])), np.array([[1.0, 1, 0, 0]])
-    result = kernels_for("cpu").walk(points, np.arange(3000), blocks, scales, np.array([7]), np.array([3000]))
+    blocks, scales = (
+        Blocks(np.array([0, 3000]), np.array([0]), np.array([picks])),
+        np.array([[1.0, 1, 0, 0]]),
+    )
+    result = kernels_for("cpu").walk(
+        points, np.arange(3000), blocks, scales, np.array([7]), np.array([3000])
+    )
     np.testing.assert_array_equal(result, references.walk(points, 7, picks, 3000))
 
 

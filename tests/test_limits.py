@@ -19,7 +19,8 @@ import resource, numpy as np, psutil, pyarrow as pa, gpusub
 X, y = np.random.default_rng(0).random((3_000_000, 1)), np.arange(3_000_000)
 ids = pa.table({"id": pa.array(y).cast(pa.string())})
 levels = pa.table({"town": pa.array(y % 50_000).cast(pa.string())})
-ped, exchange = gpusub.PED(10, task="classification", device="cpu"), gpusub.GroupExchange(10, model=gpusub.MultinomialLogit(), device="cpu")
+ped = gpusub.PED(10, task="classification", device="cpu")
+exchange = gpusub.GroupExchange(10, model=gpusub.MultinomialLogit(), device="cpu")
 ped.select(levels[:999], y[:999] % 2)
 cap = psutil.Process().memory_info().vms + 2**30
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))

@@ -332,7 +332,8 @@ with working():
 """
     # With no driver, the pool cannot hand its memory back, so that step is left out.
     script = script.replace("with working():", "context = working()\ncontext.__enter__()\nif True:")
-    ending = "cupy.cuda.memory._set_thread_local_allocator(None)\nimport os\nprint(cupy.cuda.get_allocator() is print, flush=True)\nos._exit(0)"
+    ending = "cupy.cuda.memory._set_thread_local_allocator(None)\nimport os\n"
+    ending += "print(cupy.cuda.get_allocator() is print, flush=True)\nos._exit(0)"
     assert subprocess.check_output([sys.executable, "-c", script + ending], text=True).split() == [
         "imported",
         "True",

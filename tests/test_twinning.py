@@ -5,7 +5,9 @@ from scipy.spatial.distance import cdist
 from gpusub import InputError, Twinning, Uniform, energy_distance
 
 
-@pytest.mark.parametrize(("shape", "ratio"), [((600, 2), 20), ((503, 7), 10), ((90, 30), 2), ((5000, 3), 50)])
+@pytest.mark.parametrize(
+    ("shape", "ratio"), [((600, 2), 20), ((503, 7), 10), ((90, 30), 2), ((5000, 3), 50)]
+)
 def test_the_exact_walk_equals_the_package(device, shape, ratio):
     package = pytest.importorskip("twinning")
     X = np.random.default_rng(0).normal(size=shape) * np.arange(1, shape[1] + 1) + 100

@@ -39,7 +39,12 @@ def group_exchange_by_size(bench: Bench) -> None:
             max(200, round(share * len(X))), random_state=0, device=bench.device
         )
         seconds, subdata = bench.timed(partial(selector.select, *bench.placed(X, y)))
-        row(f"{len(X):,} x {X.shape[1]}, {classes} classes", f"{len(subdata):,}", seconds, f"{subdata.efficiency:.5f}")
+        row(
+            f"{len(X):,} x {X.shape[1]}, {classes} classes",
+            f"{len(subdata):,}",
+            seconds,
+            f"{subdata.efficiency:.5f}",
+        )
 
 
 def poisson_against_its_peers(bench: Bench) -> None:

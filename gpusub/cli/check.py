@@ -52,9 +52,8 @@ def check() -> None:
     if faults:
         print("\nPlease paste this into a bug report:\n\n```", *lines, "", *faults, "```", sep="\n")
         raise typer.Exit(1)
-    print(
-        f"\nThe {'GPU agrees with the CPU' if has_gpu else 'CPU path works'}. The times include compiling."
-    )
+    outcome = "The GPU agrees with the CPU" if has_gpu else "The CPU path works"
+    print(f"\n{outcome}. The times include compiling.")
 
 
 def _installation() -> Iterator[str]:
@@ -62,8 +61,9 @@ def _installation() -> Iterator[str]:
     from gpusub.kernels.probe import gpu_fault
     from gpusub.kernels.rapids import can_use
 
-    installed = packages_distributions() | {"gpusub": ["gpusub"]}
-    yield f"Python {platform.python_version()} on {platform.platform()}, {kernels_for('cpu').describe()}"
+    installed = {**packages_distributions(), "gpusub": ["gpusub"]}
+    processor = kernels_for("cpu").describe()
+    yield f"Python {platform.python_version()} on {platform.platform()}, {processor}"
     yield ", ".join(
         f"{name} {version(name)}"
         for module in _LIBRARIES
@@ -79,7 +79,8 @@ def _installation() -> Iterator[str]:
         f"{v // 1000}.{v % 1000 // 10}"
         for v in (runtime.driverGetVersion(), runtime.runtimeGetVersion())
     )
-    yield f"{gpu.describe()} ({gpu.device_count()} in all), driver for CUDA {driver}, runtime {toolkit}"
+    yield f"{gpu.describe()} ({gpu.device_count()} in all)"
+    yield f"The driver is for CUDA {driver}, and the runtime is {toolkit}."
     reader, grower = (
         name if can_use(name.lower(), gpu) else other
         for name, other in (("cuDF", "Arrow"), ("cuML", "scikit-learn"))

@@ -1,4 +1,4 @@
-"""What `gpusub check` runs: every selector and model, each with a figure that both devices share."""
+"""What `gpusub check` runs: every selector and model, with a figure that both devices share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -79,7 +79,8 @@ def select(
         raise InputError(f"--method {method} needs labels. Name their column with --target.")
     if to_label and (weight_column or coefficients or include or stream or scheduler):
         raise InputError(
-            "--to-label only writes the next rows. It takes no weights, coefficients, included rows or streaming."
+            "--to-label only writes the next rows. It takes no weights, coefficients, included "
+            "rows or streaming."
         )
     earlier = None if include is None else _positions_in(include, index_column)
     is_model_open = not any(word.startswith(("--model", "--family")) for word in context.args)

@@ -49,8 +49,10 @@ def read_features(X: Any, kernels: Kernels) -> tuple[Features, Array]:
             "Reshape your data: for one feature, pass X.reshape(-1, 1)."
         )
     if 0 in X.shape:
-        raise InputError(f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} feature(s) (shape={tuple(X.shape)}) "
-            "while a minimum of 1 is required.")
+        raise InputError(
+            f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} feature(s) "
+            f"(shape={tuple(X.shape)}) while a minimum of 1 is required."
+        )
     if not is_frame(X) and X.dtype.kind in "biuf":
         names = [f"x{column}" for column in range(X.shape[1])]
         return Features(names), _numeric_matrix(on_device(X, kernels), kernels)

@@ -94,7 +94,7 @@ def might_be_measured(rows: Rows, glimpse: Table, is_costly: bool) -> bool:
 
 
 def _p_values(table: Table) -> tuple[float, float]:
-    """Test, over all features, for a trend in the classes' means, and for any difference in them."""
+    """Test, over all features, for a trend in the classes' means, and for any difference."""
     X, y = _judged_sample(table)
     scaled = (X - table.scaling.center) / table.scaling.scale
     scaled = np.clip(np.nan_to_num(scaled), -5, 5)

@@ -130,7 +130,8 @@ def _refuse_missing(column: Column, values: Array, kernels: Kernels) -> None:
     if count := int(missing.sum()):
         raise InputError(
             f"The target is missing or infinite in {count:,} of the rows, first at "
-            f"position {int(missing.argmax()):,} (from 0). y must hold no NaN or inf: drop those rows or label them."
+            f"position {int(missing.argmax()):,} (from 0). y must hold no NaN or inf: "
+            "drop those rows or label them."
         )
 
 

@@ -20,8 +20,11 @@ SINGULAR = (
 
 
 class Scan(NamedTuple):
-    """What a pass says of some weights: the scores of all rows (on the device) and of theirs, the
-    best rows with their scores, the equivalence-theorem gap, and the last score that fits the total."""
+    """What a pass over all rows says of some weights.
+
+    It holds the scores of all rows (on the device) and of the weighted ones, the best rows with
+    their scores, the equivalence-theorem gap, and the last score that fits the total.
+    """
 
     scores: Array
     own_scores: np.ndarray
@@ -58,7 +61,7 @@ class BoundedProblem:
     def scan(
         self, score_matrix: np.ndarray, count: int, rows: np.ndarray, weights: np.ndarray
     ) -> Scan:
-        """Score all rows, and find at least `count` open ones of the highest, with room for the total.
+        """Score all rows, and find the `count` or more best open ones, with room for the total.
 
         With d_i the scores, the gap is the most that any feasible weights make of sum u_i d_i, less
         what these make of it.
@@ -119,7 +122,7 @@ def leverage_matrix(matrix: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Solution:
-    """Ascending candidate rows and their weights. No design beats it by more than 1 + `scan.gap`."""
+    """Ascending candidate rows and their weights. No design is better by over 1 + `scan.gap`."""
 
     rows: np.ndarray
     weights: np.ndarray

@@ -76,7 +76,7 @@ def _newton(
     matrix: np.ndarray,
     tolerance: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Equalise the scores within X3, as the equivalence theorem asks. A row that reaches a bound leaves."""
+    """Equalise the scores within X3, as the equivalence theorem asks. Rows leave at a bound."""
     free = np.flatnonzero(upper > 0)
     value = problem.criterion.at(matrix)
     for _ in range(_MOST_NEWTON_STEPS + len(free)):

@@ -121,7 +121,8 @@ class Problem:
     Examples
     --------
     >>> import gpusub
-    >>> rows, efficiency = gpusub.design.Problem(gpusub.LinearModel(), [[3], [1], [2], [9]]).best_rows(2)
+    >>> problem = gpusub.design.Problem(gpusub.LinearModel(), [[3], [1], [2], [9]])
+    >>> rows, efficiency = problem.best_rows(2)
     >>> rows
     array([1, 3])
     """

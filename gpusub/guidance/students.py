@@ -28,7 +28,7 @@ class Student(Protocol):
 
 @dataclass
 class ForestStudent:
-    """Each lesson replaces only the oldest third of the trees, but recounts the leaves of all of them."""
+    """Each lesson replaces the oldest third of the trees, and recounts the leaves of all."""
 
     table: Table
     n_trees: int

@@ -62,7 +62,7 @@ def teach(table: Table, effort: float, rng: np.random.Generator) -> Array:
 
 @dataclass(frozen=True)
 class _Teacher:
-    """`sums` and `sizes` cover all rows that pass each node, and `levels` lists the splits by depth."""
+    """`sums` and `sizes` cover the rows that pass each node. `levels` has the splits by depth."""
 
     table: Table
     forest: Forest
@@ -145,7 +145,7 @@ class _Teacher:
     def _calibration(
         self, means: np.ndarray, truth: np.ndarray
     ) -> tuple[float, tuple[float, np.ndarray]]:
-        """An average of trees is too unsure, and favours large classes. Find what undoes that best."""
+        """An average of trees is too unsure, and favours large classes. Find what undoes that."""
         if not isinstance(self.table.target, Labels):
             slope = np.clip(np.vdot(means, truth) / (np.vdot(means, means) + 1e-9), 0.5, 1.5)
             return float(((slope * means - truth) ** 2).mean()), (

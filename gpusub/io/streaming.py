@@ -17,7 +17,7 @@ from gpusub.kernels.rapids import can_use
 
 
 class StreamedFile:
-    """Stands where a `TableFile` would. The chosen rows are read back by Arrow, so they are exact."""
+    """Stands where a `TableFile` would. Arrow reads the chosen rows back, so they are exact."""
 
     def __init__(self, source: ParquetSource, roles: Roles, device: str, is_whole: bool) -> None:
         self._source, self._pieces = source, list(source.pieces())

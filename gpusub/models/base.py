@@ -235,8 +235,8 @@ class Model(BaseEstimator, ABC):
             f"{1 - tail:g}]": self.parameters_ + reach,
         }
         title = (
-            f"{type(self).__name__} on {self.estimate_.n_rows:,.0f} rows, with {self.errors_} standard "
-            f"errors. Log-likelihood {self.log_likelihood_:.2f}, BIC {self.bic_:.2f}."
+            f"{type(self).__name__} on {self.estimate_.n_rows:,.0f} rows, with {self.errors_} "
+            f"standard errors. Log-likelihood {self.log_likelihood_:.2f}, BIC {self.bic_:.2f}."
         )
         notes = [title, *self.estimate_.notes, *(text for text, _ in _faults(self))]
         return CoefficientTable(pd.DataFrame(columns, self.parameter_names_), notes)
@@ -369,7 +369,8 @@ class Model(BaseEstimator, ABC):
 def check_model(model: Any) -> None:
     if not isinstance(model, Model):
         raise InputError(
-            f"model must be a LinearModel, MultinomialLogit, GLM or MixtureOfExperts, not {model!r}."
+            f"model must be a LinearModel, MultinomialLogit, GLM or MixtureOfExperts, "
+            f"not {model!r}."
         )
     model.check_parameters()
 
@@ -418,7 +419,8 @@ def prepare(
     start, prior = np.zeros(layout.size), np.zeros((layout.size,) * 2)
     model.specification_ = Specification(family, layout, model._fisher(), start, prior)
     model.n_features_in_ = len(columns.features)
-    vars(model).pop("feature_names_in_", None)
+    if hasattr(model, "feature_names_in_"):
+        del model.feature_names_in_
     if rows.features.are_named and terms is None:
         model.feature_names_in_ = np.array(columns.features, object)
     return reader
@@ -467,7 +469,9 @@ def fitted_as_guide(model: Model, reader: ColumnReader, start: np.ndarray | None
     objective, minimum = minimise(guide, reader, None, start)
     guide.specification_ = replace(own, prior=objective.penalty.precision)
     guide.converged_ = minimum.converged
-    guide._publish(minimum.point.parameters, solve_positive(minimum.point.hessian, np.eye(own.layout.size)))
+    guide._publish(
+        minimum.point.parameters, solve_positive(minimum.point.hessian, np.eye(own.layout.size))
+    )
     return guide
 
 

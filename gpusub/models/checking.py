@@ -86,7 +86,7 @@ def p_value_of_fit(
 
 
 def correct(model: Model, sample: ColumnReader, everything: ColumnReader) -> int:
-    """Move the model to the fit on all rows, from its fit on a uniform sample. Returns the passes."""
+    """Move the model from its fit on a uniform sample to that on all rows. Returns the passes."""
     start = None if model.has_one_optimum else model.specification_.parameters
     near, minimum = minimise(model, sample, None, start)
     objective = ObjectiveInPasses(near.family, near.layout, near.penalty, everything, None)

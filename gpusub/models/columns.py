@@ -97,7 +97,8 @@ class ModelColumns:
         names = features.names
         if len(names) != len(self.features):
             raise InputError(
-                f"X has {len(names)} features, but Model is expecting {len(self.features)} features as input."
+                f"X has {len(names)} features, but Model is expecting {len(self.features)} "
+                "features as input."
             )
         for column, (given, known) in enumerate(zip(names, self.features, strict=True)):
             if given != known and self.are_named and features.are_named:

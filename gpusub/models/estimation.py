@@ -90,7 +90,7 @@ def estimate(
 
 
 def _totals(objective: Objective, parameters: np.ndarray) -> list[float]:
-    """Sum w, w^2, w > 0, the terms in y alone, and Pearson's w (y - mu)^2 / V(mu) where it applies."""
+    """Sum w, w^2, w > 0, the terms in y alone, and if it applies, w (y - mu)^2 / V(mu)."""
     family, grid = objective.family, objective.layout.grid(parameters)
 
     def of_block(kernels: Kernels, z: Array, y: Array, weights: Array) -> list[Array]:

@@ -1,7 +1,7 @@
 """The distribution of y at given linear predictors. A new family is one class here.
 
-A row has m predictors eta = B z. Arrays of them are (..., m, rows), where a mixture puts its experts
-in the leading axis. Scores are (..., m, rows) and are with respect to eta. Information matrices W
+A row has m predictors eta = B z. Arrays of them are (..., m, rows), with a mixture's experts in
+the leading axis. Scores are (..., m, rows) and are with respect to eta. Information matrices W
 are m by m for each row, and packed as their m (m + 1) / 2 entries on and above the diagonal.
 """
 
@@ -110,7 +110,7 @@ class Family:
         raise NotImplementedError
 
     def split_expert(self, experts: np.ndarray, split: int, noise: np.ndarray) -> np.ndarray:
-        """Return two experts near one, for a mixture's search. `experts` may be changed in place."""
+        """Return two experts near one, for a mixture's search. It may change `experts`."""
         return experts[split] + noise / 4
 
     def pairs(self, kind: Kind) -> Pairs:

@@ -24,11 +24,11 @@ class LinearModel(RegressorMixin, Model):
     Parameters
     ----------
     formula : str, optional
-        The right side of a formula, such as "age * sex + bs(income, df=4)". None takes every column.
+        The right side of a formula, such as "age * sex + bs(income, df=4)". None takes all columns.
     fit_intercept : bool
         Whether to include an intercept.
     errors : {"auto", "model", "sandwich"}
-        The standard errors. "auto" is the sandwich (HC3) for sampling weights, and else the model's.
+        The standard errors. "auto" is the sandwich (HC3) with sampling weights, else the model's.
     weight_type : {"sampling", "frequency"}
         What `sample_weight` means: rows of a population that each row stands for, or copies of it.
     device : {"auto", "cuda", "cpu"}
@@ -93,7 +93,7 @@ class _NewtonModel(Model):
     max_iter: int
 
     def _guide_options(self, has_start: bool) -> dict[str, Any]:
-        """A small pilot is often separated, and a nearly free fit would see information in no row."""
+        """A small pilot is often separated, and a free fit would see information in no row."""
         return {"ridge": max(self.ridge, _LEAST_PILOT_RIDGE)}
 
     def check_parameters(self) -> None:
@@ -122,7 +122,7 @@ class MultinomialLogit(ClassifierMixin, _NewtonModel):
     Parameters
     ----------
     formula : str, optional
-        The right side of a formula, such as "age * sex + bs(income, df=4)". None takes every column.
+        The right side of a formula, such as "age * sex + bs(income, df=4)". None takes all columns.
     ridge : float
         The penalty ridge / 2 times the squared whitened coefficients, added to the summed negative
         log-likelihood. The default leaves a regular fit at the maximum-likelihood estimate, and
@@ -190,7 +190,7 @@ class GLM(RegressorMixin, _NewtonModel):
     family : {"poisson", "gamma"}
         The distribution of y.
     formula : str, optional
-        The right side of a formula, such as "age * sex + bs(income, df=4)". None takes every column.
+        The right side of a formula, such as "age * sex + bs(income, df=4)". None takes all columns.
     offset : str or int, optional
         The name or position of a column of X that is added to the predictor with a coefficient of
         one, such as the logarithm of an exposure.

@@ -72,8 +72,8 @@ class Layout:
     def assemble(self, sums: np.ndarray, pairs: Pairs) -> np.ndarray:
         """Turn the result of `sum_information` into a matrix over the internal parameters.
 
-        With q entries in z, `sums` is pairs by q by q, and the one for (a, b) is sum_i W_i[a, b] z z'.
-        It is the block (a, b) of sum_i W_i (x) z z', which is laid out here as m by q by m by q.
+        With q entries in z, `sums` is pairs by q by q, and holds sum_i W_i[a, b] z z' for (a, b).
+        That is the block (a, b) of sum_i W_i (x) z z', which is laid out here as m by q by m by q.
         """
         whole = np.zeros(self.free.shape * 2)
         whole[pairs[0], :, pairs[1]] = whole[pairs[1], :, pairs[0]] = sums
@@ -83,7 +83,8 @@ class Layout:
         """Fold a symmetric G into the forms for which `score_rows` gives tr(G I_i).
 
         With G_ab the q by q block for predictors a and b, tr(G I_i) = sum_ab W_i[a, b] z' G_ab z.
-        A packed W holds a <= b only, so the form is G_ab + G_ab', or G_aa. They are pairs by q by q.
+        A packed W holds a <= b only, so the form is G_ab + G_ab', or G_aa.
+        The forms are pairs by q by q.
         """
         whole = np.zeros((self.free.size, self.free.size))
         whole[self._square] = matrix

@@ -166,8 +166,13 @@ class MixtureOfExperts(Model):
             searched = objective.on(weighted[xp.asarray(some)])
         # Probabilities need no more digits for a search, and float32's exponential is far quicker.
         rough = replace(searched, dtype=np.float32) if self.experts == "multinomial" else searched
-        searches = [Search(family, rough, self.max_moves, self.max_iter, own) for own in rng.spawn(len(starts))]
-        chains = rough.kernels.map_blocks(lambda k: searches[k].chain(starts[k]), range(len(starts)))
+        searches = [
+            Search(family, rough, self.max_moves, self.max_iter, own)
+            for own in rng.spawn(len(starts))
+        ]
+        chains = rough.kernels.map_blocks(
+            lambda k: searches[k].chain(starts[k]), range(len(starts))
+        )
         found = sorted(chains, key=lambda point: point.loss)
         distinct = found[:1] + [b for a, b in pairwise(found) if b.loss > a.loss + _SAME_LOSS]
         fits = [

@@ -127,7 +127,9 @@ class Objective:
         def of_block(kernels: Kernels, z: Array, y: Array, weights: Array) -> Sequence[Array]:
             with np.errstate(all="ignore"):
                 predictors = (kernels.xp.asarray(grid) @ z).astype(dtype, copy=False)
-                terms = family.derivatives(kernels.xp, predictors, y.astype(dtype, copy=False), kind)
+                terms = family.derivatives(
+                    kernels.xp, predictors, y.astype(dtype, copy=False), kind
+                )
                 logs, score, packed = (own.astype(np.float64, copy=False) for own in terms)
                 score *= weights
                 return logs @ weights, score @ z.T, kernels.sum_information(z, packed, weights)

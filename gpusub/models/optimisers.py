@@ -12,7 +12,7 @@ _ROUNDING = 1e-13
 
 
 class Minimum(NamedTuple):
-    """Where an optimiser stopped. It `converged` if a Newton step would gain under the tolerance."""
+    """Where an optimiser stopped. It `converged` if a Newton step gains under the tolerance."""
 
     point: Point
     converged: bool

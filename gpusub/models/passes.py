@@ -40,5 +40,5 @@ def sum_blocks(
 
 
 def count_by_column(kernels: Kernels, mask: Array) -> Array:
-    """Count down a long mask by a product, since CuPy would give each column one block of threads."""
+    """Count down a long mask by a product: CuPy would give each column one block of threads."""
     return kernels.xp.ones(len(mask)) @ mask.astype(np.float64)

@@ -16,7 +16,7 @@ from gpusub.models.passes import row_blocks
 
 @dataclass(frozen=True)
 class Specification:
-    """`parameters` are the internal ones, of the whitened columns. `prior` is their ridge matrix."""
+    """`parameters` are the internal ones, of the whitened columns. `prior` is their ridge."""
 
     family: Family
     layout: Layout

@@ -23,8 +23,8 @@ def sandwich(
     """Return H^-1 J H^-1, given the `bread` H^-1. With weights w and scores s, J = sum w^2 s s'.
 
     Each score is divided by one less its leverage w tr(H^-1 H_i), as in HC3. A weight that is not
-    sampled counts w rows, and enters J once. In a stratum of n_l > 1 rows, the part w (w - 1) of w^2
-    is the subsampling's own, and for it the scores are centred and scaled by n_l / (n_l - 1).
+    sampled counts w rows, and enters J once. In a stratum of n_l > 1 rows, the part w (w - 1) of
+    w^2 is the subsampling's own, and for it the scores are centred and scaled by n_l / (n_l - 1).
     """
     family, layout = objective.family, objective.layout
     grid, pairs = layout.grid(parameters), family.pairs("exact")

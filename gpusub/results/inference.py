@@ -59,7 +59,7 @@ class Weighted:
 
 @dataclass(frozen=True)
 class Designed:
-    """Rows chosen by their features, of which those at the positions `pilot` were drawn uniformly."""
+    """Rows chosen by their features. Those at the positions `pilot` were drawn uniformly."""
 
     pilot: np.ndarray
 
@@ -98,7 +98,7 @@ def fit_against_sample(
     sample: np.ndarray,
     start: np.ndarray | None = None,
 ) -> FitCheck:
-    """Fit on the chosen rows of a table, test on its uniform sample, and correct on `everything`."""
+    """Fit on a table's chosen rows, test on its uniform sample, and correct on `everything`."""
     others = sample[~np.isin(sample, chosen)]
     designed, rest = (everything.on(table.take(rows)) for rows in (chosen, others))
     check = FitCheck(_fit_and_test(model, designed, rest, start), len(others))
@@ -148,7 +148,7 @@ def _fit_robustly(model: Model, reader: ColumnReader, start: np.ndarray | None) 
 
 
 def _chosen_rows(subdata: Any, model: Model, X: Any, y: Any) -> Rows:
-    """The formula's terms are fixed on all rows, so that they mean what they would in a full fit."""
+    """The formula's terms are fixed on all rows, so they mean what they would in a full fit."""
     labels = subdata.details["labels"] if "labels" in subdata.details else subdata.take(_needed(y))
     return read_rows(subdata.take(X), labels, model.device, model.task, None, terms_of(model, X))
 

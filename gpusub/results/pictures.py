@@ -79,7 +79,7 @@ class RowsPicture:
             low, high = np.quantile(self.y, [0.02, 0.98])  # a heavy tail must not take all colours
             dots = right.scatter(*self.chosen.T, c=self.y, s=9, linewidths=0, vmin=low, vmax=high)
             figure.colorbar(dots, label="y", extend="both")
-        present = np.unique(self.y) if self.y.dtype.kind != "f" else []
+        present = np.unique(self.y if self.y.dtype.kind != "f" else self.y[:0])
         marks = [right.scatter(*self.chosen[self.y == k].T, s=9, linewidths=0) for k in present]
         if 0 < len(present) <= _MOST_LEGEND_ENTRIES:
             legend = right.legend(marks, [self.class_names[k] for k in present], markerscale=2)

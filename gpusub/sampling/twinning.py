@@ -28,7 +28,7 @@ _SMALLEST_RUN = 1024
 
 @dataclass(frozen=True)
 class Groups:
-    """Some rows and their groups, on the device, with each group's size N_l and the n_l that it owes.
+    """Rows and their groups, on the device, with each group's size N_l and the n_l that it owes.
 
     `rows` is None for all the rows of the table.
     """
@@ -39,7 +39,7 @@ class Groups:
     picks: np.ndarray
 
     def without(self, table: Table, taken: np.ndarray) -> "Groups":
-        """Leave out rows that were taken before and count towards the picks, and the finished groups."""
+        """Leave out rows taken before, which count towards the picks, and the finished groups."""
         if not len(taken):
             return self
         xp, have = (

@@ -261,9 +261,9 @@ class Selector(BaseEstimator, ABC):
             The chosen rows, each in the container that it came in.
         """
         subdata = self.fit(X, y).subdata_
-        return subdata.take(X), subdata.labels if callable(y) else y if y is None else subdata.take(
-            y
-        )
+        if callable(y):
+            return subdata.take(X), subdata.labels
+        return subdata.take(X), None if y is None else subdata.take(y)
 
     def check_parameters(self) -> None:
         """Refuse a bad option with an `InputError`, before any work."""
@@ -283,17 +283,7 @@ class Selector(BaseEstimator, ABC):
             choice = self._growing(run) if len(run.included) else _checked(self.choose(run), run)
             keys = [names[column] for column in sorted(rows.features.keys)]
             giveaways = [names[column] for column in find_giveaways(glimpse)] if glimpse else []
-            notes = [
-                *choice.notes,
-                *[
-                    f"Left out as keys, which only identify rows: {listed(keys)}. keep_keys keeps them."
-                ]
-                * bool(keys),
-                *[
-                    f"The target can be read off {listed(giveaways)} alone. Drop it if that is a leak."
-                ]
-                * bool(giveaways),
-            ]
+            notes = [*choice.notes, *_column_notes(keys, giveaways)]
             fields = {"method": type(self).__name__, "keys": keys, "giveaways": giveaways}
             return subdata_of(
                 rows, replace(choice, notes=notes), kernels, stages=run.stages.finished, **fields
@@ -368,6 +358,13 @@ class Selector(BaseEstimator, ABC):
             )
 
 
+def _column_notes(keys: list[str], giveaways: list[str]) -> Iterator[str]:
+    if keys:
+        yield f"Left out as keys, which only identify rows: {listed(keys)}. keep_keys keeps them."
+    if giveaways:
+        yield f"The target can be read off {listed(giveaways)} alone. Drop it if that is a leak."
+
+
 def unclear_target(rows: Rows, for_numbers: Any, for_classes: Any) -> OptionError:
     classes = rows.labels.classes
     return OptionError(
@@ -395,7 +392,8 @@ def _checked(chosen: Any, run: Run) -> Choice:
     rows = checked_rows(choice.rows, len(choice.source or run.rows), "The rows that choose returns")
     if len(rows) != run.n or not np.diff(np.sort(rows)).all():
         raise InputError(
-            f"choose must return {run.n:,} distinct rows, but gave {len(set(rows)):,} in {len(rows):,}."
+            f"choose must return {run.n:,} distinct rows, "
+            f"but gave {len(set(rows)):,} in {len(rows):,}."
         )
     weights = None if choice.weights is None else np.asarray(on_host(choice.weights), np.float64)
     if weights is not None and not (weights.shape == rows.shape and (weights > 0).all()):

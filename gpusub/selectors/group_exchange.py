@@ -193,7 +193,7 @@ class GroupExchange(ModelBased):
         taken: np.ndarray,
         start: np.ndarray | None,
     ) -> tuple[Table, np.ndarray | None]:
-        """Return the rows taken with their labels, and the start, unless a new class has outdated it."""
+        """Return the rows taken with their labels, and the start unless a class is new."""
         some = candidates.reader.table.take(taken)
         if run.labeller is None:
             return some, start
@@ -213,7 +213,7 @@ class GroupExchange(ModelBased):
         n_uniform: int,
         report: Any,
     ) -> tuple[Rounded, ScoresPicture]:
-        """Solve the bounded approximate design for `size` more rows, and round it to an exact one."""
+        """Solve the bounded approximate design for `size` more rows, and round it."""
         model = guide.specification_
         criterion = criterion_for(model, candidates.everything, self.criterion, self.combinations)
         solver = partial(SOLVERS[self.solver], rng=run.rng, report=report)
@@ -237,7 +237,8 @@ class GroupExchange(ModelBased):
         elif own.prior.any() and np.linalg.eigvalsh(last.matrix - 2 * own.prior)[0] < 0:
             notes.append(
                 "Some parameters are fixed more by the ridge than by these rows (classes are "
-                "separated or rare, or an expert is idle), so the certificate says little about them."
+                "separated or rare, or an expert is idle), so the certificate says little "
+                "about them."
             )
         if not getattr(guide, "converged_", True):
             notes.append("The fit that guided the last round did not converge.")

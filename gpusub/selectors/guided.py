@@ -70,7 +70,7 @@ _LABELS = Lean(
     cost="That costs the probabilities: a model of these rows is too sure of itself, and its "
     "log-loss and AUC may be worse than a uniform sample's.",
 )
-LEANS = {
+LEANS: dict[str, dict[str | None, Lean]] = {
     "classification": {
         None: _PROBABILITIES,
         **dict.fromkeys(
@@ -166,11 +166,8 @@ class Guided(Selector):
 
         # 2. The teacher's predictions t.
         with run.stages.run("teacher", f"{grower_name(kernels)}, {kernels.engine}"):
-            t = teach(
-                table,
-                min(lean.effort, max(_LEAST_EFFORT, lean.effort * len(table) // 200_000)),
-                run.rng,
-            )
+            effort = min(lean.effort, max(_LEAST_EFFORT, lean.effort * len(table) // 200_000))
+            t = teach(table, effort, run.rng)
             details, notes = _teacher_score(table, t)
             t = self._aim(table, t, lean)
 
@@ -181,20 +178,18 @@ class Guided(Selector):
             # 3. The start.
             draws = _Draws(table, included, run.rng)
             _start(draws, t, run.n, lean)
-            # 4. The rounds: fit the student, and draw where a row would move it towards the teacher.
+            # 4. The rounds: fit the student, and draw rows that would move it towards the teacher.
             rounds = self._round_count(run.n, len(table), lean)
-            for done, size in enumerate(
-                np.linspace(len(draws.rows), run.n, rounds + 1)[1:].round()
-            ):
+            sizes = np.linspace(len(draws.rows), run.n, rounds + 1)[1:].round()
+            for done, size in enumerate(sizes):
                 if count := int(size) - len(draws.rows):
                     student.learn(draws.rows, run.rng)
                     pool = draws.pool(lean.pool * count + 2000)
                     e, own_t = outcomes(table, pool), t[pool]
                     gains = _gains(table, e, own_t, student.predict(pool))
                     weights = kernels.xp.maximum(gains, 0) ** lean.focus
-                    draws.add(
-                        pool, _with_true_noise(kernels.xp, weights, e, own_t, lean.honesty), count
-                    )
+                    weights = _with_true_noise(kernels.xp, weights, e, own_t, lean.honesty)
+                    draws.add(pool, weights, count)
                 report((done + 1) / rounds)
 
         if isinstance(student, EstimatorStudent) and student.failures:
@@ -202,10 +197,9 @@ class Guided(Selector):
                 f"The estimator failed {len(student.failures)} times, so those rounds drew "
                 f"without it. The last error was: {printable(student.failures[-1])[:200]}"
             )
-        notes += [
-            *remarks,
-            *[f"The rows lean towards {self.scoring}. {lean.cost}"] * bool(lean.cost),
-        ]
+        notes += remarks
+        if lean.cost:
+            notes.append(f"The rows lean towards {self.scoring}. {lean.cost}")
         notes.append("The rows were chosen by their labels: they serve prediction, not inference.")
         return Choice(kernels.to_host(draws.rows), None, notes, details, source=table)
 
@@ -273,16 +267,16 @@ class _Draws:
 
     def __init__(self, table: Table, included: np.ndarray, rng: np.random.Generator) -> None:
         self.table, self.rng, self.xp = table, rng, table.kernels.xp
-        self.rows, self._is_open = self.xp.asarray(included), self.xp.ones(len(table), bool)
-        self._is_open[self.rows] = False
+        self.rows, self.is_open = self.xp.asarray(included), self.xp.ones(len(table), bool)
+        self.is_open[self.rows] = False
 
     def pool(self, size: int) -> Array:
         """Return a fresh sample of about this many open rows, or all of them."""
         table, n_open = self.table, len(self.table) - len(self.rows)
         if size >= n_open:
-            return self.xp.flatnonzero(self._is_open)
+            return self.xp.flatnonzero(self.is_open)
         return self.xp.flatnonzero(
-            self._is_open & (row_uniforms(table.kernels, len(table), self.rng) < size / n_open)
+            self.is_open & (row_uniforms(table.kernels, len(table), self.rng) < size / n_open)
         )
 
     def add(self, pool: Array, weights: Array, count: int) -> None:
@@ -295,7 +289,7 @@ class _Draws:
         return (weights.astype(np.float64) + 1e-30) / -self.xp.log(uniforms + 2.0**-25)
 
     def take(self, rows: Array) -> None:
-        self.rows, self._is_open[rows] = self.xp.sort(self.xp.concatenate([self.rows, rows])), False
+        self.rows, self.is_open[rows] = self.xp.sort(self.xp.concatenate([self.rows, rows])), False
 
 
 def _candidates(run: Run) -> Table:
@@ -341,7 +335,7 @@ def _start(draws: _Draws, t: Array, n: int, lean: Lean) -> None:
         weights = errors < 0.5 if lean.cost else xp.ones(len(pool))
     else:
         weights = 1 / (errors + 0.05 * errors.mean() + 1e-12)
-    is_open = draws._is_open[pool]
+    is_open = draws.is_open[pool]
     draws.add(pool[is_open], weights[is_open], max(1, round(lean.start * n)) - len(draws.rows))
 
 
@@ -357,7 +351,7 @@ def _gains(table: Table, e: Array, t: Array, s: Array) -> Array:
 
 
 def _with_true_noise(xp: Any, weights: Array, e: Array, t: Array, honesty: float) -> Array:
-    """Tilt the weights, so that the drawn labels contradict the teacher about as often as they should.
+    """Tilt the weights, so that the drawn labels contradict the teacher as often as they should.
 
     An unsure student asks for labels that agree with the teacher, and from such clean rows another
     learner would grow too sure. The agreement a = (e - t) . t has mean zero if the teacher is

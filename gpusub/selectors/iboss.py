@@ -32,7 +32,7 @@ class IBOSS(ModelBased):
     The logistic form first fits a pilot, and looks only at rows whose log odds are near the
     D-optimal +c or -c, where c tanh(c / 2) = 2 / (number of parameters).
 
-    For two classes or a numeric y, the result has a `model` and a `fit_check`, as `GroupExchange`'s.
+    For two classes or a numeric y, the result has `GroupExchange`'s `model` and `fit_check`.
 
     Parameters
     ----------
@@ -110,7 +110,8 @@ class IBOSS(ModelBased):
             if count := run.n - len(taken):
                 closed = self._closed_rows(guide, reader, taken, count)
                 taken = union_of(np, taken, _extremes(reader, closed, count))
-        details, notes = {}, [f"The rows suit a {'logistic' if is_logistic else 'linear'} model."]
+        details: dict[str, Any] = {}
+        notes = [f"The rows suit a {'logistic' if is_logistic else 'linear'} model."]
         if has_model:
             details, more = self._final_model(
                 run, model, reader, table, len(table), taken, pilot, None, self.check_fit

@@ -81,7 +81,7 @@ class ModelBased(Selector):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows to start from, and those of them that were drawn uniformly.
 
-        The draw does not depend on the included rows, so a selection in steps finds its pilot again.
+        The draw ignores the included rows, so that a selection in steps finds its pilot again.
         """
         size = self._pilot_size(run.n)
         drawn = run.rng.choice(len(table), size, replace=False)
@@ -104,7 +104,7 @@ class ModelBased(Selector):
         return taken
 
     def _first_labels(self, run: Run, table: Table, taken: np.ndarray) -> tuple[np.ndarray, Table]:
-        """Label the pilot on demand, and draw on uniformly for as long as it shows one class only."""
+        """Label the pilot on demand, and draw on uniformly while it shows one class only."""
         assert run.labeller is not None
         while True:
             task = "auto" if self.model is None else self.model.task
@@ -144,14 +144,8 @@ class ModelBased(Selector):
         chosen = table.take(taken, kernels_for("cpu"))
         chosen = chosen if run.labeller is None else run.labeller.labelled(chosen, model.task)
         if not checks:
-            fit = partial(
-                _fit_later,
-                model,
-                everything.sources,
-                everything.codes,
-                replace(chosen, kernels=None),
-                start,
-            )  # type: ignore[arg-type]
+            picklable = replace(chosen, kernels=None)  # type: ignore[arg-type]
+            fit = partial(_fit_later, model, everything.sources, everything.codes, picklable, start)
             return {"model": fit}, [*notes, f"The fit of the {name} was not tested."]
         with run.stages.run("check fit"):
             if run.labeller is None:

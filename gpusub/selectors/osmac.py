@@ -28,7 +28,7 @@ _POOL_PER_PICK = 8
 class OSMAC(ModelBased):
     """Draw rows with probabilities that grow with their residuals under a pilot fit.
 
-    With s a row's score for its predictors, such as its one-hot label less the fitted probabilities,
+    With s a row's score for its predictors, such as its one-hot label less its probabilities,
     "optA" draws in proportion to |M^-1 (s (x) x)| and "optL" to |s| |x|. The weights are inverse
     inclusion probabilities, scaled to sum to N. `Subdata.fit` uses them: the rows alone are biased.
 
@@ -119,7 +119,7 @@ class OSMAC(ModelBased):
         return Choice(chosen, weights * (len(rows) / weights.sum()), notes, source=pool)
 
     def _norm(self, guide: Specification, pilot: ColumnReader) -> np.ndarray:
-        """Return the matrix A for which a row with the internal score g is drawn by sqrt(g' A g)."""
+        """Return the A for which a row with the internal score g is drawn by sqrt(g' A g)."""
         to_norm = guide.layout.from_public
         if self.criterion == "optA" and len(pilot.rows):
             information = guide.information(pilot, "exact").total()

@@ -1,4 +1,4 @@
-"""Partition-enabled design of subdata (Singh, 2024, arXiv:2404.19127): partition, allocate, twin."""
+"""Partition-enabled design of subdata (Singh, 2024): partition, allocate, twin."""
 
 import math
 from functools import partial
@@ -62,8 +62,8 @@ class PED(Selector):
         pure strata, which can lose 20 points to uniform sampling. None means 0.25 for classes, and
         0.6 for numbers, where a few extreme values would otherwise draw most of the rows.
     sampling : {"blocked", "exact", "trimmed", "uniform"}
-        How rows are chosen within a stratum: by balanced twinning, by the exact walk, by the paper's
-        walk with a random cut to n_l, or by a simple random sample. The walks' weights are biased.
+        How rows are chosen within a stratum: by balanced twinning, the exact walk, the paper's
+        walk with a random cut to n_l, or a simple random sample. The walks' weights are biased.
     block_size : int
         The most picks that are balanced together.
     share_trees : bool
@@ -77,7 +77,7 @@ class PED(Selector):
 
     References
     ----------
-    Singh (2024). PED subdata for classification. arXiv:2404.19127.
+    Singh (2024). A model-free subdata selection method for classification. arXiv:2404.19127.
 
     Examples
     --------
@@ -161,7 +161,7 @@ class PED(Selector):
     # Algorithm 1: partition.
 
     def _partition(self, run: Run) -> tuple[Table, Any, Tree, np.ndarray]:
-        """Return a sample in memory, its levels' order, the best tree, and the sums at its nodes."""
+        """Return a sample in memory, its levels' order, the best tree, and its nodes' sums."""
         rows = run.rows
         t_s = min(len(rows), self.sample_size or math.isqrt(len(rows)))
         with run.stages.run("encode"):
@@ -189,7 +189,7 @@ class PED(Selector):
     # Algorithm 2, first part: allocate.
 
     def _allocate(self, run: Run, tree: Tree, sums: np.ndarray) -> tuple[Strata, np.ndarray]:
-        """Return the strata and their n_l. Rare classes, which the paper may miss, are set apart."""
+        """Return the strata and their n_l. Rare classes, which the paper may miss, stand apart."""
         target, n = run.rows.target, run.n
         assert target is not None
         min_share = _MIN_SHARE[target.task] if self.min_share is None else self.min_share

@@ -27,7 +27,7 @@ class Twinning(Selector):
     n, random_state, device
         As for `Selector`.
     exact : bool
-        Walk all rows as the paper does. That seldom keeps a rare value, and so its means are biased.
+        Walk all rows as the paper does. That seldom keeps a rare value, so its means are biased.
     block_size : int
         Otherwise, the most picks that are balanced together. A larger block, up to 1,024, lowers
         the energy distance and takes longer.
@@ -46,7 +46,8 @@ class Twinning(Selector):
     --------
     >>> import gpusub
     >>> X, _ = gpusub.simulators.twonorm(2000, 3, random_state=0)
-    >>> twin, uniform = (make(50, random_state=0).select(X) for make in (gpusub.Twinning, gpusub.Uniform))
+    >>> twin = gpusub.Twinning(50, random_state=0).select(X)
+    >>> uniform = gpusub.Uniform(50, random_state=0).select(X)
     >>> gpusub.energy_distance(X, twin) < gpusub.energy_distance(X, uniform)
     True
     """

@@ -37,6 +37,6 @@ class Uniform(Selector):
         return Choice(np.concatenate([run.included, new]), np.full(run.n, len(run.rows) / run.n))
 
     def _read(self, X: Any, y: Any, progress: Progress | None) -> tuple[Rows, None]:
-        """The draw needs no column, so only two are read for the plot, and they stay where they are."""
+        """The draw needs no column, so only two are read for the plot, wherever they are."""
         device = self.device if is_on_gpu(X) else "cpu"
         return read_rows(first_numbers(X, 2), y, device, "auto", progress), None

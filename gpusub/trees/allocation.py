@@ -8,7 +8,7 @@ import numpy as np
 def feasible_bounds(
     sizes: np.ndarray, total: int, floors: Iterable[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Raise the lower bounds to each floor in turn. The first that does not fit is the upper bound."""
+    """Raise the lower bounds to each floor in turn. The first too large is the upper bound."""
     lower = np.zeros_like(sizes)
     for floor in floors:
         raised = np.clip(floor, lower, sizes).astype(np.int64)

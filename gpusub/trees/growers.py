@@ -80,7 +80,7 @@ def for_growing(table: Table, kernels: Kernels, values: Array) -> Array:
 def cuml_forest(
     n_classes: int | None, n_features: int, n_rows: int, tried: int | None, **options: Any
 ) -> Any:
-    """Make a cuML forest that tries this many features, in bounded memory. None is for regression."""
+    """Make a cuML forest that tries this many features, in bounded memory. None: regression."""
     ensemble, bins = import_rapids("cuml.ensemble"), max(2, min(_CUML_BINS, n_rows))
     batch = min(4096, max(1, _CUML_MOST_BYTES // (_CUML_BYTES_PER_BIN * bins * (n_classes or 2))))
     kernels_for("cuda").make_room(4 * _CUML_MOST_BYTES + 64 * n_rows)
@@ -136,7 +136,7 @@ def _grow_with_cuml(
     growth: Growth,
     rng: np.random.Generator,
 ) -> list[Tree]:
-    """cuML cannot give each tree its own rows, so each draws one sample's worth from all samples."""
+    """cuML cannot give each tree its own rows, so each draws one sample's worth from all."""
     forest = cuml_forest(
         None if isinstance(table.target, Response) else len(table.labels.classes),
         values.shape[1],

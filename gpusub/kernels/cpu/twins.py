@@ -108,7 +108,7 @@ def _walk_in_pairs(
 
 @compiled
 def _first_of_pair(size: int, k: int, count: int, offset: int) -> int:
-    """Space `count` pairs evenly along the path. If its size is odd, its random start has no twin."""
+    """Space `count` pairs evenly along the path. On an odd path, the random start has no twin."""
     return size % 2 + 2 * (k if count == size // 2 else (k * (size // 2) + offset) // count)
 
 

@@ -1,0 +1,1 @@
+"""Compare selectors and sizes for a learner and a metric, on held-out rows."""

@@ -1,6 +1,5 @@
 """Draw results: a panel for each data set and metric."""
 
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,32 +9,36 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
-from experiments.report import BY_CLASS, METRICS, labelled
+from experiments.report import METRICS, labelled, measured
+from experiments.typesetting import readable
 
 _MOST_COLUMNS = 4
 
 
 @rc_context({"text.parse_math": False})
 def draw(results: pd.DataFrame, metrics: list[str], kind: str) -> Figure:
-    """Plot the first metric, or the first two of a single data set, as "curves" or "boxes"."""
+    """Plot each set's first metric, or a single set's first two: "curves", "boxes" or "time"."""
     results = labelled(results)
     sets, methods = list(results.set.unique()), list(results.method.unique())
-    usable = [m for m in metrics if m in results and m not in BY_CLASS] or ["accuracy"]
-    panels = list(product(sets, usable[: 2 if len(sets) == 1 else 1]))
+    count = 2 if len(sets) == 1 and kind != "time" else 1
+    panels = [
+        (name, metric)
+        for name, own in results.groupby("set", sort=False)
+        for metric in (measured(own, metrics) or measured(own, ["accuracy", "r2", "rmse"]))[:count]
+    ]
     columns = min(len(panels), _MOST_COLUMNS)
     rows = -(-len(panels) // columns)
     figure = Figure(figsize=(max(8, 3.8 * columns), 3.2 * rows + 0.8), layout="constrained")
     for place, (name, metric) in enumerate(panels, 1):
         axes, own = figure.add_subplot(rows, columns, place), results[results.set == name]
         own = own.assign(value=own[metric] * METRICS[metric].factor).dropna(subset="value")
-        (_curves if kind == "curves" else _boxes)(axes, own, methods)
+        {"curves": _curves, "boxes": _boxes, "time": _against_time}[kind](axes, own, methods)
         if own.value.max() > 30 * own.value.min() > 0:
             axes.set_yscale("log")
         axes.set(title=name, ylabel=METRICS[metric].title)
     marks = [Line2D([], [], color=f"C{index}", linewidth=4) for index in range(len(methods))]
-    figure.legend(
-        marks, methods, loc="outside lower center", ncols=min(len(methods), max(3, columns + 1))
-    )
+    names = list(map(readable, methods))
+    figure.legend(marks, names, loc="outside lower center", ncols=max(3, columns + 1))
     return figure
 
 
@@ -49,8 +52,19 @@ def _curves(axes: Any, results: pd.DataFrame, methods: list[str]) -> None:
             axes.errorbar(means.index, means, values.sem().fillna(0), color=colour, marker="o")
     sizes = np.unique(results.n[results["size"] != "all"])
     axes.set(xscale="log", xlabel="rows chosen, n")
-    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.set_xticks(sizes, [f"{size:,}" for size in sizes], rotation=45 * (len(sizes) > 4))
     axes.xaxis.set_minor_locator(NullLocator())
+
+
+def _against_time(axes: Any, results: pd.DataFrame, methods: list[str]) -> None:
+    for method, own in results.groupby("method"):
+        sizes, colour = own.groupby("n"), f"C{methods.index(method)}"
+        seconds, means = sizes.seconds.median(), sizes.value.mean()
+        axes.errorbar(seconds, means, sizes.value.sem().fillna(0), color=colour, marker="o")
+        for n, point in zip(means.index, zip(seconds, means, strict=True), strict=True):
+            axes.annotate(f"{n:,}", point, (5, -9), textcoords="offset points", fontsize=7)
+    axes.set(xscale="log", xlabel="seconds to select and fit, with n beside each point")
+    axes.xaxis.set_major_formatter("{x:g}")
 
 
 def _boxes(axes: Any, results: pd.DataFrame, methods: list[str]) -> None:

@@ -7,10 +7,14 @@ import pandas as pd
 from scipy import stats
 
 
+def with_learner_options(results: pd.DataFrame) -> pd.DataFrame:
+    learners = results.config.map(lambda config: str(json.loads(config)["learner"]))
+    return results.assign(learner_options=learners)
+
+
 def paired_with_uniform(results: pd.DataFrame) -> pd.DataFrame:
     """Put beside each row that of uniform sampling with the same data and learner, as `*_0`."""
-    learners = results.config.map(lambda config: str(json.loads(config)["learner"]))
-    results = results.assign(learner_options=learners)
+    results = with_learner_options(results)
     pair = ["set", "learner", "learner_options", "size", "seed", "repeat"]
     uniform = results[results.selector == "uniform"].drop_duplicates(pair)
     return results[results.selector != "uniform"].merge(uniform, on=pair, suffixes=("", "_0"))

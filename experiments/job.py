@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+import warnings
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,10 +14,11 @@ from hydra.errors import CompactHydraException
 from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig, MissingMandatoryValue, OmegaConf
+from sklearn.exceptions import ConvergenceWarning
 
 from experiments.figures import draw
 from experiments.launchers import swept_values
-from experiments.outputs import Outcome
+from experiments.outputs import FILES, Outcome
 from experiments.plan import parsed_sizes, plan, working_device
 from experiments.provenance import code_hash, versions
 from experiments.report import METRICS, describe
@@ -34,17 +36,21 @@ def run_job(given: DictConfig) -> None:
         if config.toy:
             config.repeats, config.slow_repeats, config.published = min(config.repeats, 2), 1, {}
             config.notes.append("This run was at toy size. Its figures mean nothing.")
-        if config.study is None:
-            outcome = _presented(run_cells(plan(config), Path(config.output_dir, "cells")), config)
-        else:
-            outcome = _studied(config, given)
+        with warnings.catch_warnings():
+            if not config.check_fit:  # the published fits stop early, or are separated
+                warnings.simplefilter("ignore", ConvergenceWarning)
+            if config.study is None:
+                cells = Path(config.output_dir, "cells")
+                outcome = _presented(run_cells(plan(config), cells), config)
+            else:
+                outcome = _studied(config, given)
         print(outcome.save(folder, config.title, config.notes))
     except (InputError, DeviceError, OSError) as error:
         # Hydra prints an error of this kind without a traceback.
         raise CompactHydraException(str(error)) from None
     except MissingMandatoryValue as error:
         raise CompactHydraException(f"Set {error.full_key}=module.name to your own code.") from None
-    print(f"\nWrote results.parquet, report.md and figure.png in {folder}")
+    print(f"\nWrote {', '.join(FILES)} in {folder}")
 
 
 class JoinJobs(Callback):
@@ -60,7 +66,7 @@ class JoinJobs(Callback):
         # The cells stay. An earlier sweep's results must not pass for those of one that fails.
         folder = Path(config.hydra.sweep.dir)
         shutil.rmtree(folder / "sweep-jobs", ignore_errors=True)
-        for name in ("results.parquet", "report.md", "figure.png"):
+        for name in FILES:
             (folder / name).unlink(missing_ok=True)
 
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
@@ -101,7 +107,7 @@ def _studied(config: Config, given: DictConfig) -> Outcome:
 def _check(config: Config) -> None:
     if unknown := set(config.metrics) - set(METRICS):
         raise InputError(f"No metric {unknown.pop()!r}. Choose from {', '.join(METRICS)}.")
-    if config.plot not in ("curves", "boxes") or not config.metrics:
-        raise InputError("plot must be curves or boxes, and metrics must name at least one.")
-    if config.repeats < 1 or config.seed < 0:
-        raise InputError("repeats must be at least 1, and seed at least 0.")
+    if config.plot not in ("curves", "boxes", "time") or not config.metrics:
+        raise InputError("plot must be curves, boxes or time, and metrics must name at least one.")
+    if config.repeats < 1 or config.seed < 0 or (config.most_test_rows or 1) < 1:
+        raise InputError("repeats and most_test_rows must be at least 1, and seed at least 0.")

@@ -10,7 +10,10 @@ _LEAST_PROBABILITY = 1e-15
 
 @dataclass(frozen=True)
 class Prediction:
-    """`votes` is rows by the learner's `classes`: probabilities, or else decision values."""
+    """`votes` is rows by the learner's `classes`: probabilities, or else decision values.
+
+    A regressor has neither.
+    """
 
     y: np.ndarray
     predicted: np.ndarray
@@ -21,20 +24,25 @@ class Prediction:
 
     @classmethod
     def of(cls, learner: Any, X: Any, y: np.ndarray, truth: np.ndarray | None) -> "Prediction":
-        classes = learner.classes_
-        if hasattr(learner, "predict_proba"):
-            votes = learner.predict_proba(X)
-            return cls(y, classes[votes.argmax(axis=1)], classes, votes, True, truth)
-        if hasattr(learner, "decision_function"):
-            votes = learner.decision_function(X)
-        else:
-            votes = (np.asarray(learner.predict(X))[:, None] == classes).astype(float)
-        votes = np.column_stack([-votes, votes]) if votes.ndim == 1 else votes
-        return cls(y, classes[votes.argmax(axis=1)], classes, votes, False, truth)
+        if (classes := getattr(learner, "classes_", None)) is None:
+            return cls(y, np.ravel(learner.predict(X)), np.zeros(0), np.zeros(0), False, truth)
+        votes, are_probabilities = votes_of(learner, X), hasattr(learner, "predict_proba")
+        return cls(y, classes[votes.argmax(axis=1)], classes, votes, are_probabilities, truth)
+
+
+def votes_of(learner: Any, X: Any) -> np.ndarray:
+    if hasattr(learner, "predict_proba"):
+        return learner.predict_proba(X)
+    if not hasattr(learner, "decision_function"):
+        return (np.asarray(learner.predict(X))[:, None] == learner.classes_).astype(float)
+    votes = learner.decision_function(X)
+    return np.column_stack([-votes, votes]) if votes.ndim == 1 else votes
 
 
 def scores(parts: list[Prediction]) -> dict[str, Any]:
     """Pool the parts. A class that a learner never saw has probability zero."""
+    if not len(parts[0].classes):
+        return _regression_scores(parts)
     classes = np.unique(np.concatenate([c for p in parts for c in (np.unique(p.y), p.classes)]))
     y = np.searchsorted(classes, np.concatenate([part.y for part in parts]))
     predicted = np.searchsorted(classes, np.concatenate([part.predicted for part in parts]))
@@ -52,6 +60,7 @@ def scores(parts: list[Prediction]) -> dict[str, Any]:
         "error": 1 - hits.sum() / len(y),
         "balanced_accuracy": (hits / sizes).mean(),
         "mean_f1": f1.mean(),
+        "positive_f1": f1[1] if len(present) == 2 else np.nan,
         "auc": np.mean(aucs),
         "log_loss": np.nan,
         "brier": np.nan,
@@ -75,6 +84,14 @@ def scores(parts: list[Prediction]) -> dict[str, Any]:
 def rmsep(fitted: np.ndarray, truth: np.ndarray) -> float:
     """Return the root of the mean over rows of the squared errors summed over classes."""
     return float(np.sqrt(((fitted - truth) ** 2).sum(axis=1).mean()))
+
+
+def _regression_scores(parts: list[Prediction]) -> dict[str, Any]:
+    y = np.concatenate([part.y for part in parts]).astype(np.float64)
+    errors = np.concatenate([part.predicted for part in parts]) - y
+    square = (errors**2).mean()
+    r2 = 1 - square / y.var() if y.var() else np.nan
+    return {"r2": r2, "rmse": np.sqrt(square), "mae": np.abs(errors).mean()}
 
 
 def _for_all_classes(part: Prediction, classes: np.ndarray) -> np.ndarray:

@@ -7,9 +7,13 @@ from io import BytesIO
 from pathlib import Path
 
 import pandas as pd
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from experiments.typesetting import latex_tables
 from gpusub.io.writing import replacing
+
+FILES = "results.parquet", "report.md", "tables.tex", "figure.png", "figure.pdf"
 
 
 @dataclass(frozen=True)
@@ -21,13 +25,15 @@ class Outcome:
     figure: Figure
 
     def save(self, folder: Path, title: str, notes: list[str]) -> str:
-        """Write results.parquet, figure.png and report.md, and return the report's text."""
+        """Write the `FILES`, and return the report's text."""
         folder.mkdir(parents=True, exist_ok=True)
         write_whole(folder / "results.parquet", self.results.to_parquet(index=False))
-        picture = BytesIO()
-        self.figure.savefig(picture, dpi=80)
-        write_whole(folder / "figure.png", picture.getvalue())
+        for kind in ("png", "pdf"):
+            with rc_context({"pdf.fonttype": 42}):  # journals refuse the default, Type 3
+                self.figure.savefig(picture := BytesIO(), dpi=80, format=kind)
+            write_whole(folder / f"figure.{kind}", picture.getvalue())
         report = "\n\n".join([f"# {title}", *notes, self.text])
+        write_whole(folder / "tables.tex", latex_tables(report).encode())
         write_whole(folder / "report.md", f"{report}\n\n![The results](figure.png)\n".encode())
         return report
 

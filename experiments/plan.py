@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_regressor
 
 import gpusub
 from experiments.presets import Preset, presets_of
 from experiments.provenance import code_hash, versions
+from experiments.report import plain
 from experiments.schema import Config
 from gpusub import InputError
 from gpusub.parameters import size_from_text
@@ -33,6 +35,7 @@ class Cell:
     seed: int
     device: str
     code: str
+    most_test_rows: int | None
 
     @cached_property
     def seeds(self) -> list[int]:
@@ -50,6 +53,8 @@ class Cell:
             "learner": self.learner.options,
             "n": self.size,
         }
+        if self.most_test_rows:
+            config["data"]["most_test_rows"] = self.most_test_rows
         return {
             "data": Path(path).stem if path else self.data.label,
             "selector": self.selector.label,
@@ -89,10 +94,16 @@ def plan(config: Config) -> list[Cell]:
             if not hasattr(estimator, needed := "select" if preset in selectors else "fit"):
                 raise InputError(f"{preset.label} is no {preset.group}: it has no {needed} method.")
             getattr(estimator, "check_parameters", lambda: None)()
-    for preset in learners:
-        _try_learner(preset, device)
     for data in presets_of(config, "data"):
         data.options.prepare(config.toy)
+        config.notes += [
+            plain(f"{data.name}: {note}") for note in getattr(data.options, "notes", [])
+        ]
+        for preset in learners:
+            _try_learner(preset, data, device)
+        for preset in selectors:
+            if preset.options["_target_"]:
+                getattr(preset.build(task=data.options.task), "check_parameters", lambda: None)()
         arms = [
             (selector, learner, size, name, _code_of(data, selector, learner))
             for selector, learner in product(selectors, learners)
@@ -101,8 +112,8 @@ def plan(config: Config) -> list[Cell]:
         ]
         for repeat, (selector, learner, size, name, code) in product(range(config.repeats), arms):
             if selector.name not in config.slow or repeat < config.slow_repeats:
-                cell = Cell(data, selector, learner, size, name, repeat, config.seed, device, code)
-                cells.append(cell)
+                shared = config.seed, device, code, config.most_test_rows
+                cells.append(Cell(data, selector, learner, size, name, repeat, *shared))
     if not cells:
         raise InputError("There is nothing to run. Check repeats, most_n and the lists of names.")
     return cells
@@ -112,9 +123,16 @@ def _code_of(*presets: Preset) -> str:
     return code_hash(function for preset in presets for function in preset.callables)
 
 
-def _try_learner(preset: Preset, device: str) -> None:
+def _try_learner(preset: Preset, data: Preset, device: str) -> None:
     """scikit-learn checks options only in a fit."""
-    if not hasattr(learner := preset.build(device=device), "check_parameters"):
+    learner = preset.build(device=device, task=data.options.task)
+    is_for_numbers = hasattr(learner, "__sklearn_tags__") and is_regressor(learner)
+    if is_for_numbers != (data.options.task == "regression"):
+        raise InputError(
+            f"{data.name} is a {data.options.task} task, which the learner {preset.label} does not "
+            "do. Choose another learner, or set data.task."
+        )
+    if not hasattr(learner, "check_parameters"):
         try:
             learner.fit(*gpusub.simulators.twonorm(40, 2, random_state=0))
         except ValueError as error:
@@ -126,16 +144,17 @@ def _sizes(config: Config, selector: Preset, data: Preset) -> list[tuple[Any, st
     if selector.options["_target_"] is None:
         return [(None, "all")] if n_rows <= most else []
     sizes = dict[int, tuple[Any, str]]()
-    for size in parsed_sizes(selector.options["n"] or config.n):
+    more = parsed_sizes(config.more_uniform) if selector.name == "uniform" else []
+    for size in parsed_sizes(selector.options["n"] or config.n) + more:
         name = f"{100 * size:g}%" if isinstance(size, float) else str(size)
         count = round(size * n_rows) if isinstance(size, float) else size
         if config.toy:
             size = count = min(int(np.clip(count, *_TOY_SIZES)), n_rows)
         elif isinstance(size, float) and count < config.least_n:
             size = count = min(config.least_n, n_rows)
-        if count > n_rows:
+        if count > n_rows and size not in more:
             raise InputError(f"n={name} is more than the {n_rows:,} training rows of {data.name}.")
-        if count <= most:
+        if count <= min(most, n_rows):
             sizes.setdefault(count, (size, name))
     return list(sizes.values())
 

@@ -15,7 +15,7 @@ from experiments.schema import SELECTOR_USE, Config
 from experiments.sources import Simulated, Stored, located
 from gpusub import InputError
 
-_RUNNER_KEYS = (*SELECTOR_USE, "only_with")
+_RUNNER_KEYS = (*SELECTOR_USE, "only_with", "for_numbers")
 _TOY_OPTIONS = {"n_trees": 5, "n_starts": 1, "max_moves": 1, "max_iter": 20}
 # The option that names a group's class or function.
 _CODE_KEYS = {"data": "generator", "selector": "_target_", "learner": "_target_"}
@@ -57,6 +57,8 @@ class Preset:
     def build(self, **settings: Any) -> Any:
         """Make the estimator, with those of `settings` that it takes and its options leave open."""
         options = {key: value for key, value in self.options.items() if key not in _RUNNER_KEYS}
+        if settings.get("task") == "regression" and "for_numbers" in self.options:
+            options["_target_"] = self.options["for_numbers"]
         size = {"n": 1} if self.group == "selector" else {}
         try:
             estimator = hydra.utils.instantiate(options | size, _convert_="all")
@@ -109,6 +111,8 @@ def _preset(config: Config, group: str, name: str, options: Any, overrides: list
         raise InputError(f"{group}/{name}.yaml must name its class, as _target_: module.Class.")
     if group == "selector" and options["_target_"]:
         options = SELECTOR_USE | options
+    if "check_fit" in options and not config.check_fit:
+        options = options | {"check_fit": False}
     if config.toy:
         options = options | {k: v for k, v in _TOY_OPTIONS.items() if k in options}
     return Preset(group, name, options, overrides)
@@ -150,7 +154,7 @@ def _names_code(override: str) -> bool:
 def _targets(options: Any) -> Iterator[str]:
     """Walk options within options, such as a pipeline's steps."""
     if isinstance(options, dict):
-        yield options.get("_target_", "")
+        yield from (options.get(key, "") for key in ("_target_", "for_numbers"))
         options = list(options.values())
     for inner in options if isinstance(options, list) else []:
         yield from _targets(inner)

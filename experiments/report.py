@@ -7,29 +7,36 @@ from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from experiments.gains import paired_with_uniform, verdict
+from experiments.gains import paired_with_uniform, verdict, with_learner_options
+from gpusub.comparison.advice import advise, curves_of, worth
 
 
 class Metric(NamedTuple):
+    """`better` is 1 for a score, -1 for a loss, and 0 for what does not judge the predictions."""
+
     title: str
     factor: float = 1
     digits: int = 4
+    better: int = 0
 
 
 METRICS = {
-    "accuracy": Metric("Accuracy (%)", 100, 2),
-    "balanced_accuracy": Metric("Balanced accuracy (%)", 100, 2),
-    "auc": Metric("AUC (%)", 100, 2),
+    "accuracy": Metric("Accuracy (%)", 100, 2, 1),
+    "balanced_accuracy": Metric("Balanced accuracy (%)", 100, 2, 1),
+    "auc": Metric("AUC (%)", 100, 2, 1),
     "teacher_accuracy": Metric("Accuracy of Guided's teacher (%)", 100, 2),
-    "error": Metric("Error rate"),
-    "log_loss": Metric("Log loss"),
-    "brier": Metric("Brier score"),
-    "rmsep": Metric("RMSEP"),
+    "error": Metric("Error rate", better=-1),
+    "log_loss": Metric("Log loss", better=-1),
+    "brier": Metric("Brier score", better=-1),
+    "rmsep": Metric("RMSEP", better=-1),
+    "r2": Metric("R squared", better=1),
+    "rmse": Metric("Root mean squared error", 1, 3, -1),
+    "mae": Metric("Mean absolute error", 1, 3, -1),
     "efficiency": Metric("Certified efficiency"),
-    "mean_f1": Metric("Mean F1 over classes", 1, 3),
+    "mean_f1": Metric("Mean F1 over classes", 1, 3, 1),
+    "positive_f1": Metric("F1 of the positive class", better=1),
     "f1": Metric("F1 by class", 1, 3),
     "precision": Metric("Precision by class", 1, 3),
     "recall": Metric("Recall by class", 1, 3),
@@ -38,6 +45,12 @@ METRICS = {
     "fit_seconds": Metric("Seconds to fit", 1, 2),
 }
 BY_CLASS = ("f1", "precision", "recall")
+_IN_UNITS_OF_Y = ("rmse", "mae")
+
+
+def measured(results: pd.DataFrame, metrics: list[str]) -> list[str]:
+    """Keep the metrics that are one number, and that these results have."""
+    return [m for m in metrics if m not in BY_CLASS and m in results and results[m].notna().any()]
 
 
 def labelled(results: pd.DataFrame) -> pd.DataFrame:
@@ -83,12 +96,14 @@ def describe(results: pd.DataFrame, metrics: list[str], published: Any) -> str:
     sections = [f"Each cell is a mean ± its standard error over {counts} repeats."]
     if published:
         sections[0] += " In brackets are the published value and our difference from it."
+    sections.append(_use_of_weights(results))
     for name in metrics:
         if name in results and results[name].notna().any():
             sections += [f"## {METRICS[name].title}", *_section(results, name, published.get(name))]
-    if "accuracy" in metrics and results.selector.nunique() > 1:
+    judging = [name for name in measured(results, metrics) if METRICS[name].better]
+    if judging and results.selector.nunique() > 1:
         sections += _published_gains(results, published.get("accuracy"))
-        sections += [*_gains(results, metrics), "## Which method and size?", *_advice(results)]
+        sections += [*_gains(results, judging), *_advice(results, judging)]
     return "\n\n".join(sections)
 
 
@@ -108,9 +123,17 @@ def with_error(values: pd.Series, digits: int, sign: str = "") -> str:
     return f"{values.mean():{sign}.{digits}f}{error}"
 
 
+def _use_of_weights(results: pd.DataFrame) -> str:
+    is_weighted = results.config.map(lambda c: bool(json.loads(c)["selector"].get("use_weights")))
+    if not is_weighted.any():
+        return "Every learner was fitted without weights."
+    names = plain(", ".join(results.method[is_weighted].unique()))
+    return f"The learner was fitted with the selection's weights for {names}, and for no other."
+
+
 def _section(results: pd.DataFrame, name: str, published: Any) -> Iterator[str]:
     if name in BY_CLASS:
-        results = results.explode(["classes", name])
+        results = results.dropna(subset=name).explode(["classes", name])
         results["set"] += ", class " + results.classes
     metric, known = METRICS[name], _published_values(published)
     values = results[name].astype(float) * metric.factor
@@ -165,27 +188,37 @@ def _published_gains(results: pd.DataFrame, published: Any) -> Iterator[str]:
 
 def _gains(results: pd.DataFrame, metrics: list[str]) -> Iterator[str]:
     """Compare with uniform sampling on the same repeats, averaged over the data sets."""
-    names = [m for m in metrics if m in ("accuracy", "balanced_accuracy", "auc", "brier")]
+    names = [m for m in metrics if m not in _IN_UNITS_OF_Y]
     rows = []
     for arm, own in paired_with_uniform(results).groupby("arm", sort=False):
         gains = [(METRICS[m].factor * (own[m] - own[f"{m}_0"]), METRICS[m].digits) for m in names]
         rows.append([arm, *(with_error(g.groupby(own.repeat).mean(), d, "+") for g, d in gains)])
-    if rows:
+    if rows and names:
         yield "## Change from uniform sampling, averaged over the data sets"
         yield table(["", *(METRICS[name].title for name in names)], rows)
 
 
-def _advice(results: pd.DataFrame) -> Iterator[str]:
-    lines = []
-    for name, own in results[results["size"] != "all"].groupby("set", sort=False):
-        arms = own.groupby(["method", "size"]).agg(
-            n=("n", "first"), mean=("accuracy", "mean"), error=("accuracy", "sem")
-        )
-        best = arms.loc[arms["mean"].idxmax()]
-        near = arms[arms["mean"] >= best["mean"] - np.nan_to_num(best.error)]
-        pick = near.sort_values(["n", "mean"], ascending=[True, False]).iloc[0]
-        lines.append(
-            f"- {plain(name)}: {plain(pick.name[0])}, n = {pick.n:,.0f} ({pick['mean']:.2%})"
-        )
-    yield "The fewest rows whose accuracy is within one standard error of the best subdata's:"
-    yield "\n".join(lines)
+def _advice(results: pd.DataFrame, metrics: list[str]) -> Iterator[str]:
+    """Judge each data set and learner by its first metric, with the code of `gpusub.compare`."""
+    lines, worths = [], []
+    results = with_learner_options(results[results["size"] != "all"])
+    for (name, *_), own in results.groupby(["set", "learner", "learner_options"], sort=False):
+        if not (found := measured(own, metrics)):
+            continue
+        metric, is_uniform = METRICS[found[0]], own.selector == "uniform"
+        repeat = own.groupby(["seed", "repeat"]).ngroup()
+        scores = own.assign(selector=own.method, repeat=repeat, score=metric.better * own[found[0]])
+        curves, uniform = curves_of(scores), next(iter(own.method[is_uniform]), None)
+        # The further sizes of uniform sampling only tell what a choice is worth.
+        advice = advise(curves, uniform, (own if is_uniform.all() else own[~is_uniform]).n.max())
+        value = f"{metric.title} {metric.better * metric.factor * advice.score:.{metric.digits}f}"
+        lines.append(f"- {plain(name)}: {plain(' '.join(advice.sentences(value)))}")
+        baseline = curves[curves.selector == uniform]
+        for row in curves[curves.selector != uniform].itertuples() if len(baseline) > 1 else []:
+            price = worth(baseline.n, baseline.score, row.score)
+            worths.append([name, row.selector, f"{row.n:,}", metric.title, price])
+    if worths:
+        yield "## What each choice is worth in uniform rows"
+        yield table(["", "", "n", "judged by", "uniform rows"], worths)
+    if lines:
+        yield from ["## Which method and size?", "\n".join(lines)]

@@ -14,13 +14,14 @@ from rich.progress import MofNCompleteColumn, Progress, TextColumn, TimeRemainin
 from sklearn.dummy import DummyClassifier
 
 import gpusub
-from experiments.learners import PaperForest
+from experiments.learners import PaperForest, PaperRegressionForest
 from experiments.metrics import Prediction, scores
 from experiments.outputs import read_cells, write_whole
 from experiments.plan import Cell
 from experiments.sources import Split
+from gpusub.models.base import Model
 
-_MODELS = (gpusub.MultinomialLogit, gpusub.MixtureOfExperts)
+_FORESTS = PaperForest, PaperRegressionForest
 
 
 def run_cells(cells: list[Cell], folder: Path) -> pd.DataFrame:
@@ -77,17 +78,23 @@ def _selector(cell: Cell, learner: Any, settings: dict[str, Any]) -> Any:
     """Make the cell's selector, and tell it the learner if it has an option for that."""
     if cell.size is None:
         return None
-    model = {"model": learner} if isinstance(learner, _MODELS) else {}
+    model: dict[str, Any] = {"model": learner} if isinstance(learner, Model) else {}
+    if settings["task"] == "regression" and not model:
+        model = {"model": gpusub.LinearModel()}  # counts could pass for classes
     selector = cell.selector.build(n=cell.size, estimator=learner, **model, **settings)
-    if isinstance(selector, gpusub.Guided) and type(selector.estimator) is PaperForest:
+    if isinstance(selector, gpusub.Guided) and type(selector.estimator) in _FORESTS:
         selector.set_params(estimator=None)  # its built-in student is a faster form of this forest
     return selector
 
 
 def _run_split(cell: Cell, split: Split) -> tuple[Prediction, dict[str, Any]]:
-    settings = {"random_state": cell.seeds[1], "device": cell.device}
+    settings = {
+        "random_state": cell.seeds[1],
+        "device": cell.device,
+        "task": cell.data.options.task,
+    }
     learner, train, subdata = cell.learner.build(**settings), split.train, None
-    is_model = isinstance(learner, _MODELS)
+    is_model = isinstance(learner, Model)
     selector = _selector(cell, learner, settings)
 
     started = perf_counter()
@@ -100,19 +107,24 @@ def _run_split(cell: Cell, split: Split) -> tuple[Prediction, dict[str, Any]]:
     selected = perf_counter()
     if subdata is not None:
         train = train.at(subdata.indices)
-    if (train.y == train.y[0]).all():
+    if settings["task"] == "classification" and (train.y == train.y[0]).all():
         learner = DummyClassifier().fit(train.numbers, train.y)  # most learners refuse one class
     elif subdata is not None and subdata.rounds is not None and is_model:
         learner = subdata.model
     elif subdata is not None and cell.selector.options["use_weights"]:
+        if subdata.weights is None:
+            raise gpusub.InputError(f"{cell.selector.label} defines no weights for use_weights.")
         last_step = f"{learner.steps[-1][0]}__" if hasattr(learner, "steps") else ""
         weights = {f"{last_step}sample_weight": subdata.weights}
         learner.fit(train.X if is_model else train.numbers, train.y, **weights)
     else:
         learner.fit(train.X if is_model else train.numbers, train.y)
     fitted = perf_counter()
-    test = split.test
-    prediction = Prediction.of(learner, test.X if is_model else test.numbers, test.y, split.truth)
+    test, truth = split.test, split.truth
+    if cell.most_test_rows:
+        some = np.random.default_rng(cell.seeds[0]).permutation(len(test.y))[: cell.most_test_rows]
+        test, truth = test.at(some), None if truth is None else truth[some]
+    prediction = Prediction.of(learner, test.X if is_model else test.numbers, test.y, truth)
 
     measured = {
         "n": len(train.y),

@@ -10,10 +10,11 @@ from omegaconf import MISSING
 import gpusub
 from experiments.launchers import register_launchers
 from experiments.sources import Simulated, Stored
+from experiments.uncertainty import Uncertainty
 from gpusub.registry import SELECTORS, class_named
 
 _MODELS = ("MultinomialLogit", "MixtureOfExperts")
-SET_BY_THE_RUNNER = ("random_state", "device", "model", "estimator")
+SET_BY_THE_RUNNER = ("random_state", "device", "model", "estimator", "task")
 SELECTOR_USE = {"n": None, "sees_labels": True, "use_weights": False}
 
 
@@ -30,13 +31,16 @@ class Config:
     selectors: list[str] = MISSING
     learners: list[str] = MISSING
     n: Any = MISSING
+    more_uniform: Any = MISSING
     least_n: int = MISSING
     most_n: int | None = MISSING
+    most_test_rows: int | None = MISSING
     repeats: int = MISSING
     slow: list[str] = MISSING
     slow_repeats: int = MISSING
     seed: int = MISSING
     device: str = MISSING
+    check_fit: bool = MISSING
     toy: bool = MISSING
     output_dir: str = MISSING
     metrics: list[str] = MISSING
@@ -48,7 +52,8 @@ class Config:
 
 def selector_classes() -> dict[str, type]:
     """Return the selectors whose options are checked, and that conf/ names as /options/NAME."""
-    return {own.__name__: own for own in (class_named(name, SELECTORS) for name in SELECTORS)}
+    ours = [class_named(name, SELECTORS) for name in SELECTORS]
+    return {own.__name__: own for own in [*ours, Uncertainty]}
 
 
 def register() -> None:
@@ -67,7 +72,7 @@ def register() -> None:
     known: dict[str, dict[str, Any]] = {
         "data": asdict(Simulated()) | asdict(Stored()) | {"options": simulator_options},
         "selector": {key: None for options in selectors.values() for key in options},
-        "learner": dict.fromkeys(["n_trees", "C", "gamma"])
+        "learner": dict.fromkeys(["n_trees", "learning_rate", "C", "gamma"])
         | {key: None for options in models.values() for key in options},
     }
     known["data"]["generator"] = None

@@ -14,7 +14,9 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from experiments.learners import as_numbers
-from gpusub import PED, InputError, TextOptions, datasets, read_file, simulators
+from gpusub import InputError, TextOptions, datasets, read_file, simulators
+from gpusub.comparison.learning import Data, agreed_task
+from gpusub.io.columns import is_position
 
 TOY_ROWS = 1500
 _TRIAL_ROWS = 50
@@ -67,6 +69,7 @@ class Simulated:
     n_features: int | None = None
     options: dict[str, Any] = field(default_factory=dict)
     truth: str | None = None
+    task: str = "auto"
 
     def prepare(self, toy: bool) -> None:
         if min(self.n_rows, self.test_rows) < 2:
@@ -75,9 +78,12 @@ class Simulated:
             self.n_rows, self.test_rows = min(self.n_rows, TOY_ROWS), TOY_ROWS // 3
             self.n_features = self.n_features and min(self.n_features, 10)
         try:
-            self._split(_TRIAL_ROWS, _TRIAL_ROWS, np.random.default_rng(0))
+            y = self._split(_TRIAL_ROWS, _TRIAL_ROWS, np.random.default_rng(0)).train.y
         except TypeError as error:
             raise InputError(f"The simulator {self.generator!r} cannot run: {error}") from None
+        has_fractions = y.dtype.kind == "f" and (y % 1 != 0).any()
+        if agreed_task(self.task, None, None) == "auto":
+            self.task = "regression" if has_fractions else "classification"
 
     @property
     def train_rows(self) -> int:
@@ -113,7 +119,8 @@ class Stored:
     """A file at `path`, or else the set `known_as` in `folder`, split anew for each repeat.
 
     `split` is "random", "last" to test on the last rows, or "subjects" to leave out each value of
-    the column `subject` in turn. `window` turns signals into windows of that many rows.
+    the column `subject` in turn. `window` turns signals into windows of that many rows. The class
+    `positive`, if given, is set against the rest. Columns that only identify rows are left out.
     """
 
     path: str | None = None
@@ -125,6 +132,8 @@ class Stored:
     folder: str | None = None
     stand_in_for: str | None = None
     classes: list[int] | None = None
+    positive: Any = None
+    task: str = "auto"
     window: int | None = None
     split: str = "random"
     test_share: float = 0.3
@@ -135,10 +144,16 @@ class Stored:
                 "data.split must be random, last or subjects, and data.test_share between 0 and 1."
             )
         features, target = self._read_path() if self.known_as is None else self._read_known()
-        PED(1, n_trees=1, device="cpu").select(
-            features, target
-        )  # refuses unusable columns or labels
-        frame, y = features.to_pandas(), target.to_numpy()
+        if self.positive is not None:
+            is_positive = target.to_numpy() == self.positive
+            if not is_positive.any():
+                raise InputError(f"data.positive: the target has no class {self.positive!r}.")
+            target = pa.chunked_array([is_positive.astype(np.int8)])
+        task = "classification" if self.known_as and self.task == "auto" else self.task
+        data = Data.read(features, target, agreed_task(task, None, None))
+        self.task, self.notes = data.task, data.notes
+        kept = [column for column in range(features.num_columns) if column not in data.keys]
+        frame, y = features.select(kept).to_pandas(), target.to_numpy()
         if toy and len(y) > TOY_ROWS:
             some = np.sort(np.random.default_rng(0).choice(len(y), TOY_ROWS, replace=False))
             frame, y = frame.iloc[some], y[some]
@@ -146,7 +161,7 @@ class Stored:
             raise InputError("data.split=subjects needs a column named subject.")
         is_grouped = self.split == "subjects" or (self.known_as and "subject" in frame)
         self._subjects = frame.pop("subject").to_numpy() if is_grouped else np.zeros(len(y))
-        self._rows = Rows(frame, as_numbers(frame), y)
+        self.rows = Rows(frame, as_numbers(frame), y)
 
     @property
     def train_rows(self) -> int:
@@ -156,13 +171,13 @@ class Stored:
     @cached_property
     def fingerprint(self) -> str:
         """Changes when the file's values do."""
-        rows = pd.util.hash_pandas_object(self._rows.X, index=False).to_numpy()
-        hashes = [rows, *map(pd.util.hash_array, (self._rows.y, self._subjects))]
+        rows = pd.util.hash_pandas_object(self.rows.X, index=False).to_numpy()
+        hashes = [rows, *map(pd.util.hash_array, (self.rows.y, self._subjects))]
         return hashlib.sha256(np.stack(hashes).tobytes()).hexdigest()[:12]
 
     def splits(self, rng: np.random.Generator) -> Iterator[Split]:
         for held in self._held_out(rng):
-            yield Split(self._rows.at(np.flatnonzero(~held)), self._rows.at(np.flatnonzero(held)))
+            yield Split(self.rows.at(np.flatnonzero(~held)), self.rows.at(np.flatnonzero(held)))
 
     def _held_out(self, rng: np.random.Generator) -> list[np.ndarray]:
         if self.split == "subjects":
@@ -184,8 +199,8 @@ class Stored:
         return file.features, file.target
 
     def _read_known(self) -> tuple[pa.Table, Any]:
-        if self.path or self.categorical or self.text or self.target != "label":
-            raise InputError("data.path, target, categorical and text go only with data=file.")
+        if self.path or self.categorical or self.text:
+            raise InputError("data.path, categorical and text go only with data=file.")
         converted = Path(self.folder or "", f"{self.known_as}.parquet")
         loader: Callable[[str | None], pa.Table] | None = _LOADERS.get(str(self.known_as))
         if self.folder and converted.exists():
@@ -198,6 +213,8 @@ class Stored:
             table = datasets.signal_windows(table, self.window)
         if self.classes:
             table = table.filter(np.isin(table["label"].to_numpy(), self.classes))
-        if unknown := {"label", *self.drop} - set(table.column_names):
+        names = table.column_names
+        target = names[int(self.target)] if is_position(self.target, len(names)) else self.target
+        if unknown := {target, *self.drop} - set(names):
             raise InputError(f"{self.known_as} has no column {unknown.pop()!r}.")
-        return table.drop_columns(["label", *self.drop]), table["label"]
+        return table.drop_columns([target, *self.drop]), table[target]

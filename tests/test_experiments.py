@@ -22,8 +22,10 @@ from experiments.gains import verdict
 from experiments.learners import PaperForest, as_numbers
 from experiments.metrics import Prediction, scores
 from experiments.outputs import read_cells
-from experiments.report import describe
+from experiments.report import describe, table
 from experiments.schema import register
+from experiments.typesetting import latex_tables
+from experiments.uncertainty import Uncertainty
 from gpusub import PED, Guided, Uniform, simulators
 from tests.test_datasets import write_publishers_files
 
@@ -37,9 +39,16 @@ def data_folder(tmp_path_factory):
     write_publishers_files(folder)
     X, y = simulators.twonorm(900, 3, random_state=0)
     frame = pd.DataFrame(X).add_prefix("x").assign(kind=np.where(X[:, 0] > 1, "a", None), label=y)
+    (folder / "regression").mkdir()
+    counts = np.random.default_rng(0).poisson(np.exp(1 + X[:, 0] / 2))
     for path in (ROOT / "conf/data").iterdir():
-        if "known_as" in path.read_text() and not path.stem.startswith(("covertype", "harth")):
+        if "regression/" in path.read_text():
+            numeric = frame.drop(columns="kind").assign(label=counts)
+            numeric.to_parquet(folder / f"regression/{path.stem}.parquet")
+        elif "known_as" in path.read_text() and not path.stem.startswith(("covertype", "harth")):
             frame.to_parquet(folder / f"{path.stem}.parquet")
+    names = {"x0": "age", "x1": "education_num", "x2": "hours_per_week"}
+    frame.rename(columns=names).assign(sex=["f", "m"] * 450).to_parquet(folder / "adult.parquet")
     (folder / "susy.parquet").unlink()
     return folder
 
@@ -51,6 +60,9 @@ def run(tmp_path, monkeypatch, data_folder):
     register()
 
     def run(*words):
+        # Drawing outlasts a small run, so only the experiments and a user's file are drawn.
+        is_drawn = "toy=true" in words and words[0].startswith(("experiment=", "data=file"))
+        monkeypatch.setattr("experiments.job.draw", draw if is_drawn else lambda *_: Figure((1, 1)))
         settings = [
             f"output_dir={tmp_path}",
             "device=cpu",
@@ -70,7 +82,61 @@ def test_every_experiment_runs_at_toy_size(run, tmp_path, name):
     results = run(f"experiment={name}", "toy=true", "repeats=1")
     assert len(results) > 1 and {"config", "seed", "versions", "device"} <= set(results)
     assert "| --- |" in (tmp_path / "report.md").read_text()
+    assert "\\begin{tabular}" in (tmp_path / "tables.tex").read_text()
     assert (tmp_path / "figure.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+    if name.startswith("ge_"):
+        assert not results.config.str.contains('"check_fit": true').any()
+
+
+def test_counts_are_numbers_for_every_learner_and_selector(run, tmp_path):
+    lists = "learners=[forest,boosted,svm]", "selectors=[uniform,ped,osmac]"
+    results = run("data=randhie", *lists, "n=300", "repeats=1", "learner.n_trees=20")
+    assert len(results) == 9 and results.r2.min() > 0.3 and "accuracy" not in results
+    report = (tmp_path / "report.md").read_text()
+    assert "(R squared 0." in report and "weights for osmac + forest" in report
+
+
+def test_the_advice_goes_by_the_first_metric():
+    row = pd.read_parquet(ROOT / "tests/stored/version1/results.parquet").iloc[[1] * 6]
+    uniform = row.assign(
+        repeat=[0, 1, 2] * 2, n=[100] * 3 + [400] * 3, data_options="", accuracy=0.8
+    )
+    uniform = uniform.assign(size=uniform.n.astype(str), log_loss=[0.6] * 3 + [0.4] * 3)
+    ped = uniform.assign(selector="ped", accuracy=0.7, log_loss=uniform.log_loss - 0.1)
+    results = pd.concat([ped, uniform], ignore_index=True)
+    by_loss = describe(results, ["log_loss", "accuracy"], {})
+    assert "Use ped with n = 400" in by_loss and "| 100 | Log loss | about 200 |" in by_loss
+    by_accuracy = describe(results, ["accuracy", "log_loss"], {})
+    assert "Use uniform with n = 100" in by_accuracy and "Nothing beats uniform" in by_accuracy
+    assert "fitted without weights" in by_accuracy
+
+
+def test_latex_tables_keep_names_as_text():
+    rows = [["[a_b] | 5% & $x^2$ \\input{f} #~", "-1.5 ± 0.2"], ["ped_paper 1%", ""]]
+    lines = latex_tables(f"# R&D\n\n{table(['', '<b>'], rows)}").splitlines()
+    assert r"\caption{R\&D}" in lines and r" & \textless{}b\textgreater{} \\" in lines
+    assert r"PED as published 1\% &  \\" in lines
+    assert (
+        r"{[}a\_b{]} \textbar{} 5\% \& \$x\textasciicircum{}2\$ \textbackslash{}input\{f\} "
+        r"\#\textasciitilde{} & $-$1.5 $\pm$ 0.2 \\"
+    ) in lines
+
+
+def test_uncertainty_sampling_takes_rows_at_the_boundary():
+    X, y = simulators.twonorm(5000, 2, random_state=0)
+    sub = Uncertainty(200, LogisticRegression(), rounds=5, random_state=0).select(X, y)
+    distance = np.abs(X.sum(axis=1))
+    assert len(sub) == 200 and np.median(sub.take(distance)) < np.median(distance) / 3
+
+
+def test_the_coverage_study_sees_a_wrong_model_and_true_intervals(run):
+    real = [f"study.real.{name}=null" for name in ("adult", "covertype", "randhie")]
+    sizes = "study.n_rows=3000", "study.n=300", "study.families=[linear]", "repeats=10"
+    results = run("experiment=coverage", "selectors=[uniform,iboss]", *sizes, *real)
+    failed = results[results.selector == "iboss"].groupby("case").check_failed.mean()
+    assert failed["linear, true model"] < 0.3 and failed["linear, wrong model"] > 0.7
+    assert 0.85 < results.target.between(results.low, results.high).mean() < 1
 
 
 def test_every_selector_runs_and_the_papers_options_are_ped_paper(run):
@@ -159,6 +225,9 @@ def test_a_users_file_gets_advice_and_is_read_again_when_it_changes(run, tmp_pat
         ("data=radial selector=ped selector._target_=gpusub.Uniform", "selectors=[ped,custom]"),
         ("data=radial learner=custom learner._target_=builtins.dict", "scikit-learn style"),
         ("data=radial selectors=[uniform,ped] +selector.powr=2", "an option of none"),
+        ("data=diamonds learner=logit", "a regression task"),
+        ("data=diamonds selector=uncertainty", "needs classes"),
+        ("data=bank data.positive=7", "no class 7"),
         ("repeats=1", "Name an experiment"),
     ],
 )
@@ -269,13 +338,23 @@ import gpusub
 from own_helper import rule
 
 
-class Mine(gpusub.Uniform):
-    def __init__(self, n, *, extra=0, random_state=None, device="auto"):
-        super().__init__(n, random_state=random_state, device=device)
-        self.extra = extra
+class Mine(gpusub.Selector):
+    '''Rows at even steps along the first feature, after skipping the lowest.'''
 
-    def select(self, X, y=None):
-        return gpusub.Uniform(self.n + self.extra, random_state=self.random_state).select(X, y)
+    def __init__(self, n, *, skip=0, random_state=None, device="auto"):
+        super().__init__(n, random_state=random_state, device=device)
+        self.skip = skip
+
+    def check_parameters(self):
+        super().check_parameters()
+        if self.skip < 0:
+            raise gpusub.InputError("skip must not be negative.")
+
+    def choose(self, run):
+        order = np.argsort(run.X[:, 0])[self.skip :]
+        steps = (np.arange(run.n) + run.rng.random()) * len(order) / run.n
+        # The runner records an efficiency, so the tests can see that the option arrived.
+        return gpusub.Choice(order[steps.astype(int)], details={"efficiency": self.skip})
 
 
 class PaperForest(ClassifierMixin, BaseEstimator):
@@ -320,39 +399,40 @@ def own(tmp_path, monkeypatch):
 
 
 def test_a_users_selector_learner_and_data_run_from_the_command_line(run, own):
-    selector = "selector=custom", OWN_SELECTOR, "+selector.extra=3"
+    selector = "selector=custom", OWN_SELECTOR, "+selector.skip=3"
     (row,) = run(*OWN_DATA, *OWN_LEARNER, *selector, "n=50", "repeats=1").itertuples()
     assert (row.data, row.selector, row.learner) == ("sorted_rows", "Mine", "PaperForest")
-    assert (row.n, row.n_rows, row.accuracy) == (53, 300, 1)
+    assert (row.n, row.efficiency, row.n_rows, row.accuracy) == (50, 3, 300, 1)
 
 
 def test_their_options_are_swept_beside_our_methods(run, own, tmp_path):
-    selectors = "selectors=[uniform,custom]", OWN_SELECTOR, "+selector.extra=1,2"
+    selectors = "selectors=[uniform,custom]", OWN_SELECTOR, "+selector.skip=1,2"
     sweep = "+learner.flip=false,true", "+data.options.cut=0.0", "n=50", "repeats=1"
     results = run("-m", *OWN_DATA, *OWN_LEARNER, *selectors, *sweep)
-    sizes = [("Mine", 51), ("Mine", 52), ("uniform", 50)]
+    sizes = [("Mine", 1), ("Mine", 2), ("uniform", 0)]
     expected = [(*size, accuracy) for size in sizes for accuracy in (0, 1)]
-    assert sorted(zip(results.selector, results.n, results.accuracy, strict=True)) == expected
+    skips = results.efficiency.fillna(0)
+    assert sorted(zip(results.selector, skips, results.accuracy, strict=True)) == expected
     # Each is paired with uniform sampling under its own learner's options.
-    assert "| Mine (extra=2, flip=True) | +0.00 |" in (tmp_path / "report.md").read_text()
+    assert "| Mine (skip=2, flip=True) | +0.00 |" in (tmp_path / "report.md").read_text()
 
 
 def test_their_config_folder_is_swept_in_other_processes(own):
     for group, text in {
-        "selector": "_target_: own_methods.Mine\nextra: 1",
+        "selector": "_target_: own_methods.Mine\nskip: 1",
         "learner": "_target_: own_methods.PaperForest",
         "data": "defaults: [custom, _self_]\ngenerator: own_methods.sorted_rows\nn_rows: 300",
     }.items():
         (own / "conf" / group).mkdir(parents=True)
         (own / "conf" / group / "mine.yaml").write_text(text)
     words = (
-        "-m --config-dir conf data=mine learner=mine selectors=[uniform,mine] +selector.extra=2,4 "
+        "-m --config-dir conf data=mine learner=mine selectors=[uniform,mine] +selector.skip=2,4 "
         "n=50 repeats=1 device=cpu output_dir=out hydra/launcher=submitit_local"
     )
     command = [sys.executable, "-m", "experiments", *words.split()]
     subprocess.run(command, cwd=own, check=True, env=os.environ | {"PYTHONPATH": str(ROOT)})
     results = pd.read_parquet(own / "out/results.parquet")
-    assert list(results.n) == [50, 52, 54] and set(results.accuracy) == {1}
+    assert list(results.efficiency.fillna(0)) == [0, 2, 4] and set(results.accuracy) == {1}
 
 
 @pytest.mark.parametrize(
@@ -386,7 +466,6 @@ def test_edited_code_runs_again_and_its_old_cells_stay(
     (own / "ours").mkdir()
     (own / "ours/kernel.cu").touch()
     monkeypatch.setattr(provenance, "_OUR_FOLDERS", (*provenance._OUR_FOLDERS, own / "ours"))
-    monkeypatch.setattr("experiments.job.draw", lambda *_: Figure((1, 1)))
     named = {word.partition("=")[0]: word for word in ("selector=uniform", *SMALL, *words)}
     counts = []
     for addition in ("", "", "\n\n"):

@@ -1,6 +1,7 @@
 # @package _global_
 name: ge_clusterwise
 title: "Yang's Theorem 3: missing information under IBOSS"
+check_fit: false
 repeats: 10
 notes:
   - The slides give no example. This one has equal shares, unit noise, and normal features with

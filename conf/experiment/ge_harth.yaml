@@ -1,6 +1,7 @@
 # @package _global_
 name: ge_harth
 title: "Yang's HARTH tables: activities from accelerometers"
+check_fit: false
 datasets: [harth_subjects, harth_split]
 selectors: [srs1, srs2, full, opt]
 learners: [logit, full_svm]

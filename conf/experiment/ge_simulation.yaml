@@ -1,6 +1,7 @@
 # @package _global_
 name: ge_simulation
 title: "Yang's simulation: a mixture of three multinomial experts"
+check_fit: false
 datasets: [slides_mixture]
 selectors: [srs1, srs2, full, opt, group_exchange]
 learners: [mixture, mixture_em, full_logit]

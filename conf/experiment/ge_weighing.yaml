@@ -1,6 +1,7 @@
 # @package _global_
 name: ge_weighing
 title: "Yang's toy example: weighing four objects"
+check_fit: false
 notes:
   - A variance is that of each estimated weight. The efficiency is for criterion D, against the best
     4 of all 80 weighings.

@@ -1,6 +1,7 @@
 # @package _global_
 name: ped_table2
 title: "Singh's Table 2: logistic regression data"
+check_fit: false
 datasets: [bin_mvn0, bin_mvn1, bin_mix, bin_t3]
 selectors: [full, ped_paper, ped, uniform, iboss]
 n: [0.01, 0.05]

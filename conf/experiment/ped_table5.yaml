@@ -1,6 +1,7 @@
 # @package _global_
 name: ped_table5
 title: "Singh's Table 5: SUSY"
+check_fit: false
 datasets: [susy]
 selectors: [full, ped_paper, ped, uniform, twinning_paper, twinning, iboss]
 n: [0.01, 0.05]

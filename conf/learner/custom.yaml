@@ -1,3 +1,3 @@
-# A classifier of your own: learner._target_=module.Class, and each option as +learner.NAME=VALUE.
+# A learner of your own: learner._target_=module.Class, and each option as +learner.NAME=VALUE.
 _target_: ???
 only_with: null

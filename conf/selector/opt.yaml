@@ -3,3 +3,4 @@ defaults: [/options/GroupExchange@_here_, _self_]
 n: 10000
 pilot: 0.3
 rounds: 1
+check_fit: false

@@ -22,8 +22,9 @@ def missing_information(
         for repeat in range(config.repeats):
             rng = np.random.default_rng([config.seed, repeat])
             X = simulators.equicorrelated(n_rows, lines.shape[1] - 1, random_state=rng)
-            for make in (IBOSS, Uniform):
-                chosen = make(n, random_state=rng, device=config.device).select(X).take(X)
+            for selector in (IBOSS(n, check_fit=False), Uniform(n)):
+                selector.set_params(random_state=rng, device=config.device)
+                chosen = selector.select(X).take(X)
                 exact, complete = (
                     MixtureOfExperts(
                         len(lines), gates="constant", experts="gaussian", fisher=kind, device="cpu"
@@ -33,7 +34,7 @@ def missing_information(
                     for kind in ("exact", "complete")
                 )
                 missing = 1 - np.trace(np.linalg.solve(complete, exact)) / len(truth)
-                records.append([make.__name__, n_rows, repeat, missing])
+                records.append([type(selector).__name__, n_rows, repeat, missing])
     results = pd.DataFrame(records, columns=["selector", "n_rows", "repeat", "missing_share"])
 
     figure = Figure(figsize=(6, 4), layout="constrained")

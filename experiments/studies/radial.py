@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from experiments.outputs import Outcome
 from experiments.report import table, with_error
 from experiments.schema import Config
+from experiments.typesetting import readable
 from gpusub import PED, Uniform, simulators
 
 _CLASSES = {"inner": ("gold", "s"), "middle": ("seagreen", "o"), "outer": ("saddlebrown", "^")}
@@ -31,7 +32,7 @@ def chosen_rows(config: Config, n_rows: int, n: int, shares: list[float]) -> Out
             )
             for code, (colour, marker) in enumerate(_CLASSES.values() if repeat == 0 else []):
                 axes.scatter(*X[rows[y[rows] == code]].T, c=colour, marker=marker, s=9)
-                axes.set_title(f"{name}, {len(rows):,} rows")
+                axes.set_title(f"{readable(name)}, {len(rows):,} rows")
     results = pd.DataFrame(records)
     lines = [
         [name, *(with_error(own[part], 1) for part in _CLASSES)]
@@ -62,6 +63,6 @@ def strata_by_depth(
             gini = 1 - ((counts**2).sum(axis=1) / counts.sum(axis=1)).sum() / n_rows
             records.append({"selector": name, "depth": depth, "strata": len(counts), "gini": gini})
             axes.scatter(*X.T, c=strata % 20, cmap="tab20", vmin=0, vmax=19, s=6)
-            axes.set_title(f"{name}, depth cap {depth}")
+            axes.set_title(f"{readable(name)}, depth cap {depth}")
     results = pd.DataFrame(records)
     return Outcome(results, table(list(results), results.round(4).to_numpy().tolist()), figure)

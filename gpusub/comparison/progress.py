@@ -9,7 +9,9 @@ from gpusub.printing import printable
 Step = TypeVar("Step")
 
 
-def tracked(steps: Sequence[Step], costs: Sequence[float], shown: bool | None) -> Generator[Step, None, None]:
+def tracked(
+    steps: Sequence[Step], costs: Sequence[float], shown: bool | None
+) -> Generator[Step, None, None]:
     """Yield the steps. None shows a bar only on a terminal, and True else prints a line a step."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn

@@ -52,7 +52,9 @@ class Comparison:
     @cached_property
     def curves(self) -> pd.DataFrame:
         """By `selector` and `n`: the mean `score`, its standard `error`, and median `seconds`."""
-        runs = pd.concat([self.table, self.larger_uniform]) if len(self.larger_uniform) else self.table
+        runs = (
+            pd.concat([self.table, self.larger_uniform]) if len(self.larger_uniform) else self.table
+        )
         seconds = runs.assign(seconds=runs.select_seconds + runs.fit_seconds)
         curves = curves_of(runs).join(
             seconds.groupby(["selector", "n"]).seconds.median(), on=["selector", "n"]

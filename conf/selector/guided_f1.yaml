@@ -1,0 +1,2 @@
+defaults: [/options/Guided@_here_, _self_]
+scoring: f1

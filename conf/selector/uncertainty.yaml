@@ -1,0 +1,1 @@
+defaults: [/options/Uncertainty@_here_]

@@ -13,20 +13,19 @@ from gpusub.comparison.forests import PaperRegressionForest as PaperRegressionFo
 from gpusub.comparison.forests import as_numbers as as_numbers
 
 
-def boosted_classifier(n_trees: int = 100, learning_rate: float = 0.1, ridge: float = 1.0) -> Any:
+def boosted_classifier(
+    n_trees: int = 100, learning_rate: float = 0.1, ridge: float = 1.0, n_jobs: int | None = None
+) -> Any:
     from lightgbm import LGBMClassifier
 
-    return LGBMClassifier(
-        n_estimators=n_trees, learning_rate=learning_rate, reg_lambda=ridge, verbose=-1
-    )
+    options: dict[str, Any] = {"learning_rate": learning_rate, "reg_lambda": ridge}
+    return LGBMClassifier(n_estimators=n_trees, n_jobs=n_jobs, verbose=-1, **options)
 
 
-def boosted_regressor(n_trees: int = 100, learning_rate: float = 0.1, ridge: float = 1.0) -> Any:
+def boosted_regressor(**options: Any) -> Any:
     from lightgbm import LGBMRegressor
 
-    return LGBMRegressor(
-        n_estimators=n_trees, learning_rate=learning_rate, reg_lambda=ridge, verbose=-1
-    )
+    return LGBMRegressor(**boosted_classifier(**options).get_params())
 
 
 def rbf_svm(C: float = 1.0, gamma: str | float = "scale") -> Pipeline:

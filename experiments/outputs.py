@@ -32,6 +32,7 @@ class Outcome:
             with rc_context({"pdf.fonttype": 42}):  # journals refuse the default, Type 3
                 self.figure.savefig(picture := BytesIO(), dpi=80, format=kind)
             write_whole(folder / f"figure.{kind}", picture.getvalue())
+            self.figure.set_layout_engine("none")  # once is enough
         report = "\n\n".join([f"# {title}", *notes, self.text])
         write_whole(folder / "tables.tex", latex_tables(report).encode())
         write_whole(folder / "report.md", f"{report}\n\n![The results](figure.png)\n".encode())

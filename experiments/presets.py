@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import hydra
@@ -16,7 +16,7 @@ from experiments.sources import Simulated, Stored, located
 from gpusub import InputError
 
 _RUNNER_KEYS = (*SELECTOR_USE, "only_with", "for_numbers")
-_TOY_OPTIONS = {"n_trees": 5, "n_starts": 1, "max_moves": 1, "max_iter": 20}
+_TOY_OPTIONS = {"n_trees": 5, "n_starts": 1, "max_moves": 1, "max_iter": 20, "rounds": 2, "n_jobs": 1}
 # The option that names a group's class or function.
 _CODE_KEYS = {"data": "generator", "selector": "_target_", "learner": "_target_"}
 
@@ -139,7 +139,14 @@ def _applying(group: str, name: str, overrides: list[str]) -> list[str]:
 
 def _composed(group: str, name: str, overrides: list[str]) -> Any:
     forced = [f"++{word.lstrip('+')}" if word[0] == "+" else word for word in overrides]
-    return hydra.compose(overrides=[f"+{group}={name}", *forced])[group]
+    folders = tuple(source.path for source in HydraConfig.get().runtime.config_sources)
+    return _composed_once(folders, f"+{group}={name}", *forced)[group]
+
+
+@cache
+def _composed_once(folders: tuple[str, ...], *overrides: str) -> Any:
+    """Composing takes a tenth of a second, and a sweep's jobs ask for the same files."""
+    return hydra.compose(overrides=list(overrides))
 
 
 def _key(override: str) -> str:

@@ -72,7 +72,7 @@ def register() -> None:
     known: dict[str, dict[str, Any]] = {
         "data": asdict(Simulated()) | asdict(Stored()) | {"options": simulator_options},
         "selector": {key: None for options in selectors.values() for key in options},
-        "learner": dict.fromkeys(["n_trees", "learning_rate", "C", "gamma"])
+        "learner": dict.fromkeys(["n_trees", "learning_rate", "n_jobs", "C", "gamma"])
         | {key: None for options in models.values() for key in options},
     }
     known["data"]["generator"] = None

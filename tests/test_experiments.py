@@ -1,5 +1,6 @@
 """The Hydra runner, as its users call it."""
 
+import gc
 import json
 import os
 import shutil
@@ -12,6 +13,7 @@ import pandas as pd
 import pytest
 from hydra.core.global_hydra import GlobalHydra
 from matplotlib.figure import Figure
+from omegaconf import OmegaConf
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
@@ -30,7 +32,17 @@ from gpusub import PED, Guided, Uniform, simulators
 from tests.test_datasets import write_publishers_files
 
 ROOT = Path(__file__).parents[1]
+DATA_SETS = sorted({path.stem for path in (ROOT / "conf/data").iterdir()} - {"custom", "file"})
 SMALL = "data=ringnorm", "data.n_rows=900", "data.test_rows=200", "learner=logit", "n=50"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def rare_collections():
+    """Hydra and matplotlib make many objects, and each collection would walk all the libraries."""
+    before = gc.get_threshold()
+    gc.set_threshold(200_000)
+    yield
+    gc.set_threshold(*before)
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +91,11 @@ def run(tmp_path, monkeypatch, data_folder):
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "conf/experiment").iterdir()))
 def test_every_experiment_runs_at_toy_size(run, tmp_path, name):
-    results = run(f"experiment={name}", "toy=true", "repeats=1")
+    # The next test runs every data set, so one of them is enough here.
+    listed = list(OmegaConf.load(ROOT / f"conf/experiment/{name}.yaml").get("datasets", []))
+    assert set(listed) <= set(DATA_SETS)
+    one_set = [f"datasets=[{listed[0]}]"] if listed else []
+    results = run(f"experiment={name}", "toy=true", "repeats=1", *one_set)
     assert len(results) > 1 and {"config", "seed", "versions", "device"} <= set(results)
     assert "| --- |" in (tmp_path / "report.md").read_text()
     assert "\\begin{tabular}" in (tmp_path / "tables.tex").read_text()
@@ -89,9 +105,20 @@ def test_every_experiment_runs_at_toy_size(run, tmp_path, name):
         assert not results.config.str.contains('"check_fit": true').any()
 
 
+def test_every_data_set_runs_and_has_a_panel(run):
+    names = [name for name in DATA_SETS if name not in ("chest_split", "chest_subjects")]  # signals
+    words = f"datasets=[{','.join(names)}]", "selector=uniform", "learner=svm", "n=60"
+    results = run(*words, "toy=true", "repeats=1")
+    assert list(results.data) == names and (results.accuracy.isna() == results.r2.notna()).all()
+    some = results[results.data.isin(["adult", "diamonds"])]
+    titles = [axes.get_ylabel() for axes in draw(some, ["accuracy", "r2"], "curves").axes]
+    assert titles == ["Accuracy (%)", "R squared"]
+
+
 def test_counts_are_numbers_for_every_learner_and_selector(run, tmp_path):
     lists = "learners=[forest,boosted,svm]", "selectors=[uniform,ped,osmac]"
-    results = run("data=randhie", *lists, "n=300", "repeats=1", "learner.n_trees=20")
+    few = "learner.n_trees=20", "learner.n_jobs=1"
+    results = run("data=randhie", *lists, "n=300", "repeats=1", *few)
     assert len(results) == 9 and results.r2.min() > 0.3 and "accuracy" not in results
     report = (tmp_path / "report.md").read_text()
     assert "(R squared 0." in report and "weights for osmac + forest" in report
@@ -215,7 +242,7 @@ def test_a_users_file_gets_advice_and_is_read_again_when_it_changes(run, tmp_pat
         ("data=bank data.drop=[nope]", "no column 'nope'"),
         ("data=bank data.path=own.csv", "only with data=file"),
         ("data=radial learner=forest learner.n_trees=0", "learner forest"),
-        ("-m data=radial n=50,0", "n must be counts"),
+        ("-m data=radial n=50,0", "n must be a count"),
         ("-m data=radial selector=uniform selector.n=50,5x", "not '5x'"),
         ("data=radial selector=custom", "Set selector._target_="),
         ("datasets=[custom]", "Set data.generator="),

@@ -74,7 +74,7 @@ def _model(family: str, device: str = "cpu") -> Any:
 
 
 def _simulate(family: str, is_wrong: bool, n_rows: int, rng: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The model is wrong by a missing curve and interaction, and by more variance than it allows."""
+    """A wrong model misses a curve, an interaction, and some of the variance."""
     X = gpusub.simulators.equicorrelated(n_rows, len(_COEFFICIENTS) - 1, random_state=rng)
     eta = _COEFFICIENTS[0] + X @ _COEFFICIENTS[1:]
     if is_wrong:

@@ -1,6 +1,7 @@
 """Write a run's files, each whole or not at all, and read its cells."""
 
 import json
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from io import BytesIO
@@ -28,6 +29,7 @@ class Outcome:
         """Write the `FILES`, and return the report's text."""
         folder.mkdir(parents=True, exist_ok=True)
         write_whole(folder / "results.parquet", self.results.to_parquet(index=False))
+        logging.getLogger("fontTools").setLevel(logging.WARNING)  # Hydra would print its every step
         for kind in ("png", "pdf"):
             with rc_context({"pdf.fonttype": 42}):  # journals refuse the default, Type 3
                 self.figure.savefig(picture := BytesIO(), dpi=80, format=kind)

@@ -16,7 +16,14 @@ from experiments.sources import Simulated, Stored, located
 from gpusub import InputError
 
 _RUNNER_KEYS = (*SELECTOR_USE, "only_with", "for_numbers")
-_TOY_OPTIONS = {"n_trees": 5, "n_starts": 1, "max_moves": 1, "max_iter": 20, "rounds": 2, "n_jobs": 1}
+_TOY_OPTIONS = {
+    "n_trees": 5,
+    "n_starts": 1,
+    "max_moves": 1,
+    "max_iter": 20,
+    "rounds": 2,
+    "n_jobs": 1,
+}
 # The option that names a group's class or function.
 _CODE_KEYS = {"data": "generator", "selector": "_target_", "learner": "_target_"}
 

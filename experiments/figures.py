@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from experiments.report import METRICS, labelled, measured
 from experiments.typesetting import readable
@@ -63,7 +63,9 @@ def _against_time(axes: Any, results: pd.DataFrame, methods: list[str]) -> None:
         axes.errorbar(seconds, means, sizes.value.sem().fillna(0), color=colour, marker="o")
         for n, point in zip(means.index, zip(seconds, means, strict=True), strict=True):
             axes.annotate(f"{n:,}", point, (5, -9), textcoords="offset points", fontsize=7)
-    axes.set(xscale="log", xlabel="seconds to select and fit, with n beside each point")
+    axes.set(xscale="log", xlabel="seconds to select and fit (n at each point)")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter("{x:g}")
 
 

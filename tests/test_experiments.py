@@ -267,18 +267,10 @@ def test_a_mistake_is_one_message_before_any_work(run, tmp_path, capsys, words, 
 
 
 @pytest.mark.parametrize("launcher", ["basic", "joblib", "submitit_local"])
-def test_a_multirun_joins_its_jobs(tmp_path, launcher):
-    words = (
-        "-m",
-        *SMALL,
-        "selectors=[uniform]",
-        "repeats=2",
-        "seed=0,1",
-        f"hydra/launcher={launcher}",
-    )
-    command = [sys.executable, "-m", "experiments", *words, f"output_dir={tmp_path}"]
-    subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
-    assert list(pd.read_parquet(tmp_path / "results.parquet").seed) == [0, 0, 1, 1]
+def test_a_multirun_joins_its_jobs(run, monkeypatch, launcher):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    sweep = "selectors=[uniform]", "repeats=2", "seed=0,1", f"hydra/launcher={launcher}"
+    assert list(run("-m", *SMALL, *sweep).seed) == [0, 0, 1, 1]
 
 
 @pytest.mark.parametrize("choice", ["-m data=radial,twonorm", "datasets=[radial,twonorm]"])

@@ -2,5 +2,4 @@ defaults: [/options/stored@_here_, _self_]
 known_as: covertype
 folder: ${oc.env:GPUSUB_DATA,null}
 target: "0"  # Elevation, the first column
-drop: [label]
 task: regression

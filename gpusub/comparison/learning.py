@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 
 from gpusub.comparison.forests import PaperForest, PaperRegressionForest, as_numbers
 from gpusub.comparison.scoring import score, task_of_scoring
-from gpusub.data.containers import on_host, take_rows
-from gpusub.data.reading import read_rows
+from gpusub.data.containers import on_host
+from gpusub.data.reading import read_rows, take_rows
 from gpusub.data.roles import find_giveaways, find_keys, might_be_measured
 from gpusub.data.table import Rows
 from gpusub.data.targets import TASKS, Labels

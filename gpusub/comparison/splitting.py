@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, check_cv
 
-from gpusub.data.containers import is_partitioned, on_host, rows_by_partition, take_rows
+from gpusub.data.containers import is_partitioned, on_host, rows_by_partition
+from gpusub.data.reading import take_rows
 from gpusub.errors import InputError
 
 DEFAULT_REPEATS = 3

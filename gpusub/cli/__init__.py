@@ -8,6 +8,7 @@ import sys
 import typer
 
 from gpusub.cli.check import check
+from gpusub.cli.compare import compare
 from gpusub.cli.methods import methods
 from gpusub.cli.select import select
 from gpusub.cli.stopping import Interrupted, stopping_on_signals
@@ -21,6 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(select)
+app.command()(compare)
 app.command()(methods)
 app.command()(check)
 

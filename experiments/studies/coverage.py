@@ -137,7 +137,7 @@ def _repeats(case: Case, n: int, config: Config, repeats: np.ndarray) -> pd.Data
             sub = selector.select(X, None if known.get("kind") and case.family != "logit" else y)
             with warnings.catch_warnings(action="ignore"):  # a failed fit counts as a miss
                 fitted = sub.fit(model, X, y)
-            has_failed = any("does not fit" in note for note in fitted.estimate_.notes)
+            has_failed = fitted.fit_check_ is not None and fitted.fit_check_.has_failed
             parts = fitted.parameter_names_, case.target, fitted.parameters_, *fitted.conf_int().T
             run = case.name, name, repeat, has_failed
             records += [(*run, *part) for part in zip(*parts, strict=True)]

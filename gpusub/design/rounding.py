@@ -10,7 +10,9 @@ from gpusub.models.information import HeldInformation
 
 _SYSTEMATIC_TRIES = 3
 _CANDIDATES_PER_SIDE = 1500
+_SCORING_WORK = 10_000_000  # multiplications per side, which leaves wide models fewer candidates
 _MOST_SWAPS = 400
+_SWAPS_PER_REVIEW = 10  # so many must gain the tolerance, or the search ends
 _ENTRANTS_TRIED = 12
 _LEAVERS_TRIED = 3
 # This much of the optimum's information steers the search while the rows chosen are singular.
@@ -52,7 +54,7 @@ def round_to_rows(
         tries, key=lambda each: problem.criterion.at(of_whole + few.total(each)).objective
     )
 
-    chosen = _swap(problem, held, prior, chosen, solution.objective + tolerance)
+    chosen = _swap(problem, held, prior, chosen, solution.objective, tolerance)
     matrix = problem.prior + held.total(chosen)
     objective = problem.criterion.at(matrix).objective
     return Rounded(
@@ -73,23 +75,21 @@ def _swap(
     held: HeldInformation,
     prior: np.ndarray,
     chosen: np.ndarray,
-    good_enough: float,
+    optimum: float,
+    tolerance: float,
 ) -> np.ndarray:
     """Add a row of high score, then drop one that it has made less useful, while that helps."""
     matrix = prior + held.total(chosen)
-    value = problem.criterion.at(matrix)
+    value, good_enough = problem.criterion.at(matrix), optimum + tolerance
     if not good_enough < value.objective < np.inf:
         return chosen
     scores = _scores(held, value)
     ranked = np.argsort(scores, kind="stable")
     inside, outside = ranked[chosen[ranked] > 0], ranked[chosen[ranked] == 0]
-    near = np.concatenate(
-        [
-            inside[:_CANDIDATES_PER_SIDE],
-            outside[_distinct(scores[outside])[-_CANDIDATES_PER_SIDE:]],
-        ]
-    )
+    side = int(np.clip(_SCORING_WORK // len(matrix) ** 2, 100, _CANDIDATES_PER_SIDE))
+    near = np.concatenate([inside[:side], outside[_distinct(scores[outside])[-side:]]])
     few, taken = held.subset(near), chosen[near] > 0
+    reviewed = value.objective
 
     def information_of(row: int) -> np.ndarray:
         return few.subset(np.array([row])).matrices()[0]
@@ -99,7 +99,7 @@ def _swap(
         rows = rows[np.argsort(scores[rows], kind="stable")]
         return rows[_distinct(scores[rows])[:count]]
 
-    for _ in range(_MOST_SWAPS):
+    for done in range(1, _MOST_SWAPS + 1):
         swaps = (
             (entering, leaving, larger - information_of(leaving))
             for entering in lowest(-_scores(few, value), ~taken, _ENTRANTS_TRIED)
@@ -114,6 +114,10 @@ def _swap(
             break
         if value.objective <= good_enough:
             break
+        if done % _SWAPS_PER_REVIEW == 0:
+            if reviewed - value.objective < tolerance:
+                break
+            reviewed = value.objective
     chosen[near] = taken
     return chosen
 

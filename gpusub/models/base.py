@@ -64,6 +64,8 @@ class Model(BaseEstimator, ABC):
         sum to the effective number of rows, (sum w)^2 / sum w^2.
     converged_ : bool
         Whether the fit is at an optimum. It is False under separation, where there is none.
+    fit_check_ : FitCheck or None
+        For a fit on designed rows, the outcome of its test against other rows.
     n_iter_ : int
         The steps of the last optimisation.
     n_features_in_ : int
@@ -80,6 +82,7 @@ class Model(BaseEstimator, ABC):
     offset: str | int | None = None
     ridge: float = 0.0
     specification_: Specification
+    fit_check_: Any
 
     has_one_optimum: ClassVar[bool] = True
 
@@ -418,7 +421,7 @@ def prepare(
         raise InputError("Every feature is zero and there is no intercept: nothing to estimate.")
     start, prior = np.zeros(layout.size), np.zeros((layout.size,) * 2)
     model.specification_ = Specification(family, layout, model._fisher(), start, prior)
-    model.n_features_in_ = len(columns.features)
+    model.n_features_in_, model.fit_check_ = len(columns.features), None
     if hasattr(model, "feature_names_in_"):
         del model.feature_names_in_
     if rows.features.are_named and terms is None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.special import chdtrc, ndtr
+from scipy.special import chdtrc, ndtr, ndtri
 
 from gpusub.models.base import Model, adopt, minimise
 from gpusub.models.columns import ColumnReader
@@ -20,6 +20,8 @@ LEVEL = 0.01
 _MOST_CORRECTIONS = 6
 # A Newton step that gains less moves no parameter by a fifth of its standard error.
 _CLOSE_ENOUGH = 0.02
+# Enough for the largest difference that passes the test.
+_MOST_ALLOWANCE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,14 @@ class FitCheck:
 
     `p_value` is NaN where there were too few rows to test. `remedy` says what was done about a
     failure: "all rows" for a correction over all of them, "pilot" for a fit on the pilot alone.
+    Designed rows that are separated have no estimate to test, and count as a failure with p = 0.
     """
 
     p_value: float
     n_rows: int
     remedy: str | None = None
     passes: int = 0
+    is_separated: bool = False
 
     @property
     def has_failed(self) -> bool:
@@ -45,6 +49,11 @@ class FitCheck:
         test = f"{self.n_rows:,} rows that were not chosen by design (p = {self.p_value:.2g})"
         if not self.has_failed:
             return f"The {name} fits {test}."
+        if self.is_separated:
+            return (
+                f"The chosen rows are separated and give no estimate, so the {name} was fitted by "
+                f"{self.passes} Newton passes over all rows."
+            )
         if self.remedy == "pilot":
             return f"The {name} does not fit {test}, so the model was fitted on those rows alone."
         return (
@@ -53,7 +62,7 @@ class FitCheck:
         )
 
 
-def p_value_of_fit(
+def compare_with_other_rows(
     model: Model, designed: Objective, minimum: Minimum, others: ColumnReader
 ) -> float:
     """Test that other rows would give the same parameters, as Hausman's test does.
@@ -61,6 +70,7 @@ def p_value_of_fit(
     Let their information be H and their score U at the designed rows' estimate, whose covariance
     is V. Their own estimate lies H^-1 U away, with the covariance H^-1 + V if the model is right.
     That difference is tested as a whole and parameter by parameter, at half the level each.
+    Returns the p-value, and leaves the model's covariance with an allowance for bias.
     """
     point, layout = minimum.point, designed.layout
     if min(len(designed.weights), len(others.rows)) < 2 * layout.size:
@@ -77,12 +87,32 @@ def p_value_of_fit(
     inverse = solve_positive(information + np.diag(1e-6 * dispersion / unit**2), identity)
     difference = inverse @ at_estimate.gradient
     covariance = dispersion * (inverse + solve_positive(point.hessian, identity))
+    if model.errors == "auto":
+        pooled = solve_positive(information + point.hessian, identity)
+        _allow_for_bias(model, pooled @ at_estimate.gradient, dispersion * pooled)
     variances, axes = eigh(covariance / unit / unit[:, None])
     statistic = (axes.T @ (difference / unit)) ** 2 @ (1 / np.maximum(variances, 1e-24))
     to_public = layout.to_public[layout.to_public.any(axis=1)]
     spreads = np.maximum(((to_public @ covariance) * to_public).sum(axis=1), 1e-300)
     largest = np.sqrt(((to_public @ difference) ** 2 / spreads).max())
     return float(min(1, 2 * chdtrc(layout.size, statistic), 4 * len(spreads) * ndtr(-largest)))
+
+
+def _allow_for_bias(model: Model, shift: np.ndarray, pooled_covariance: np.ndarray) -> None:
+    """Add c d d' to the covariance, where a fit with the other rows too would lie d away.
+
+    No test detects a bias of one or two standard errors reliably, yet that much spoils an interval.
+    So c is the least, up to a cap, with which each 95% interval reaches as far as that fit's
+    one-sided 95% limit. Under a true model c is mostly zero.
+    """
+    to_public, own = model.specification_.layout.to_public, model.estimate_.covariance
+    variances, pooled = (
+        ((to_public @ V) * to_public).sum(axis=1) for V in (own, pooled_covariance)
+    )
+    distances = np.abs(to_public @ shift)
+    needed = ((distances + ndtri(0.95) * np.sqrt(pooled.clip(0))) / ndtri(0.975)) ** 2
+    c = np.clip(((needed - variances) / (distances**2 + 1e-300)).max(), 0, _MOST_ALLOWANCE)
+    adopt(model, replace(model.estimate_, covariance=own + c * np.outer(shift, shift)))
 
 
 def correct(model: Model, sample: ColumnReader, everything: ColumnReader) -> int:

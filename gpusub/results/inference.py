@@ -21,7 +21,7 @@ from gpusub.models.base import (
     terms_of,
     warn_of_faults,
 )
-from gpusub.models.checking import FitCheck, correct, p_value_of_fit
+from gpusub.models.checking import FitCheck, compare_with_other_rows, correct
 from gpusub.models.columns import ColumnReader
 from gpusub.models.estimation import estimate
 
@@ -80,9 +80,14 @@ class Designed:
                 table, _ = rows.including(union_of(np, subdata.indices, some))
                 chosen, sample = table.rows_at(subdata.indices), table.rows_at(some)
                 check = fit_against_sample(model, everything, table, chosen, sample)
-        notes = [*model.estimate_.notes, check.describe(type(model).__name__)]
-        model.estimate_ = replace(model.estimate_, notes=notes)
+        record(model, check)
         return warn_of_faults(model)
+
+
+def record(model: Model, check: FitCheck) -> None:
+    """Keep the outcome on the model, for `fit_check_` and its summary."""
+    notes = [*model.estimate_.notes, check.describe(type(model).__name__)]
+    model.fit_check_, model.estimate_ = check, replace(model.estimate_, notes=notes)
 
 
 def check_size(rows: Rows, n: int) -> int:
@@ -104,6 +109,7 @@ def fit_against_sample(
     check = FitCheck(_fit_and_test(model, designed, rest, start), len(others))
     if not check.has_failed:
         return check
+    check = replace(check, is_separated=model.estimate_.separation is not None)
     passes = correct(model, everything.on(table.take(union_of(np, chosen, sample))), everything)
     return replace(check, remedy="all rows", passes=passes)
 
@@ -136,7 +142,7 @@ def _fit_and_test(
     if model.estimate_.separation is not None and len(others.rows):
         # There is no estimate to test. Only more rows can give one.
         return 0.0 if can_correct else np.nan
-    return p_value_of_fit(model, objective, minimum, others)
+    return compare_with_other_rows(model, objective, minimum, others)
 
 
 def _fit_robustly(model: Model, reader: ColumnReader, start: np.ndarray | None) -> tuple[Any, Any]:

@@ -21,7 +21,7 @@ from gpusub.models.columns import ColumnReader
 from gpusub.models.glm import LinearModel, MultinomialLogit
 from gpusub.parameters import row_count
 from gpusub.printing import listed
-from gpusub.results.inference import check_size, fit_against_pilot, fit_against_sample
+from gpusub.results.inference import check_size, fit_against_pilot, fit_against_sample, record
 from gpusub.selectors.base import Run, Selector, unclear_target
 
 _PILOT_SHARE = 0.3
@@ -155,13 +155,9 @@ class ModelBased(Selector):
                 check = fit_against_pilot(
                     model, everything.on(chosen), np.isin(taken, pilot), start
                 )
-        model.estimate_ = replace(
-            model.estimate_, notes=[*model.estimate_.notes, check.describe(name)]
-        )
-        return {"model": partial(warn_of_faults, model), "fit_check": check}, [
-            *notes,
-            check.describe(name),
-        ]
+        record(model, check)
+        details = {"model": partial(warn_of_faults, model), "fit_check": check}
+        return details, [*notes, check.describe(name)]
 
 
 class _Named(str):

@@ -17,7 +17,7 @@ _TILE_ROWS = 1024
 def energy_distance(X: Any, rows: Any, y: Any = None, *, device: str = "auto") -> float:
     """Measure how well some rows represent all of them.
 
-    It is 2 E|x - s| - E|s - s'| - E|x - x'|, for rows x of the data and s of the subset, in
+    It is `2 E|x - s| - E|s - s'| - E|x - x'|`, for rows x of the data and s of the subset, in
     twinning's z-scored coordinates. The result is exact and takes time in N squared, but the
     distances are held a tile at a time.
 

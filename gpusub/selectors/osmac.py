@@ -29,8 +29,9 @@ class OSMAC(ModelBased):
     """Draw rows with probabilities that grow with their residuals under a pilot fit.
 
     With s a row's score for its predictors, such as its one-hot label less its probabilities,
-    "optA" draws in proportion to |M^-1 (s (x) x)| and "optL" to |s| |x|. The weights are inverse
-    inclusion probabilities, scaled to sum to N. `Subdata.fit` uses them: the rows alone are biased.
+    "optA" draws in proportion to `|M^-1 (s (x) x)|` and "optL" to `|s| |x|`. The weights are
+    inverse inclusion probabilities, scaled to sum to N. `Subdata.fit` uses them: the rows alone are
+    biased.
 
     Parameters
     ----------

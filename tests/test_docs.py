@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere. test_ecosystem.py runs the docstrings'."""
+"""The manual's examples run, and its links hold. test_ecosystem.py runs the docstrings' own."""
 
 import re
 import shlex
@@ -31,6 +31,7 @@ def run_page(tmp_path, monkeypatch):
         for block in blocks_of(name, "python"):
             if file := re.match(r"# (\w+\.py)\n", block):
                 Path(file[1]).write_text(block, "utf-8")
+                sys.modules.pop(Path(file[1]).stem, None)
             exec(compile(block, name, "exec"), names)
         return names
 

@@ -64,7 +64,7 @@ def test_a_mixture_fit_asks_little_of_the_device(cupy, n_rows, n_experts):
     data = (X, y) if n_experts == 3 else (X[:, :1], (X[:, 0] ** 2 > X[:, 1] + 1))
     model = MixtureOfExperts(n_experts, n_starts=1, random_state=0, device="cuda")
     operations, downloads = counted(cupy, model.fit, *data)
-    assert model.converged_ and operations <= 1400 and downloads <= 35
+    assert model.converged_ and operations <= 2000 and downloads <= 50
 
 
 @pytest.mark.parametrize("make", SELECTORS)

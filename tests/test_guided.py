@@ -66,9 +66,8 @@ def test_the_default_serves_every_metric_and_a_learner_that_it_was_not_told_abou
             for metric in (log_loss, roc_auc_score)
         )
         assert losses[1] < losses[0] + 0.003 and aucs[1] > aucs[0] - 0.01
-        assert guided.mean() == pytest.approx(y_test.mean(), rel=0.2) or not isinstance(
-            learner, PaperForest
-        )
+        if isinstance(learner, PaperForest):
+            assert guided.mean() == pytest.approx(train[1].mean(), rel=0.2)
 
 
 def test_scoring_leans_towards_its_metric():

@@ -24,6 +24,7 @@ from gpusub import (
     MultinomialLogit,
     Twinning,
     Uniform,
+    simulators,
 )
 from tests.model_cases import hessian
 
@@ -163,7 +164,7 @@ def test_intervals_cover(make, bend):
 
 @pytest.mark.parametrize("family", MODELS)
 def test_a_design_keeps_its_fit_if_the_model_holds_and_is_corrected_if_not(device, family):
-    for bend in (0, 0.5):
+    for bend in (0, 0.9 if family == "logit" else 0.5):
         X, y = drawn(family, 6000, 2, bend)
         subdata = GroupExchange(400, model=MODELS[family], random_state=0, device=device).select(
             X, y
@@ -326,3 +327,25 @@ def test_labelling_in_steps_follows_the_rounds():
         known[rows], sizes = np.where(y[rows], "yes", "no"), [*sizes, len(rows)]
     at_once = selector.select(X, lambda rows: np.where(y[rows], "yes", "no"))
     assert sizes == [90, 105, 105] and known[at_once.indices].notna().mean() > 0.9
+
+
+@pytest.mark.parametrize("make", [PED, GroupExchange])
+def test_a_fit_leaves_out_the_keys_that_the_selection_did(make):
+    X, y = simulators.twonorm(5000, 2, random_state=0)
+    order = np.argsort(y, kind="stable")
+    X, y = pd.DataFrame(X[order] / 2, columns=["a", "b"]).assign(id=np.arange(5000)), y[order]
+    fitted = make(400, random_state=0).select(X, y).fit(MultinomialLogit(), X, y)
+    assert fitted.converged_ and fitted.parameters_[-1] == 0
+    assert "keys" in str(fitted.summary()) and not getattr(fitted.fit_check_, "has_failed", False)
+
+
+def test_intervals_cover_under_a_bias_that_the_fit_check_often_misses():
+    model, covered, failed = MODELS["logit"], [], []
+    target = model.fit(*drawn("logit", 400_000, 0, 0.5)).parameters_.copy()
+    for seed in range(1, 61):
+        X, y = drawn("logit", 6000, seed, 0.5)
+        fitted = GroupExchange(400, model=model, random_state=seed).select(X, y).model
+        low, high = fitted.conf_int().T
+        covered.append((low < target) & (target < high))
+        failed.append(fitted.fit_check_.has_failed)
+    assert 0.2 < np.mean(failed) < 0.95 and np.mean(covered) >= 0.92

@@ -129,7 +129,7 @@ BAD = {
     "empty": (X[:0], Y[:0]),
     "'odd' mixes types": (pd.DataFrame({"odd": [1, "a"] * 300}), Y),
     "'odd' has type list": (pd.DataFrame({"odd": [[1]] * 600}), Y),
-    "'x0' mixes types or has one": (X * 1j, Y),
+    "Split column 'x0' into its two parts": (X * 1j, Y),
 }
 
 

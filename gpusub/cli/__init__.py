@@ -56,7 +56,8 @@ def main() -> None:
         # Typer does not export the base class of its usage errors.
         if not hasattr(error, "format_message"):
             raise
-        _fail(f"{error.format_message()} See gpusub select --help.", 2)
+        command = getattr(getattr(error, "ctx", None), "command_path", "gpusub select")
+        _fail(f"{error.format_message()} See {command} --help.", 2)
 
 
 def _as_flag(setting: Setting) -> str:

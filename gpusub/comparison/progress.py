@@ -24,7 +24,8 @@ def tracked(
         for number, (step, cost) in enumerate(zip(steps, costs, strict=True), 1):
             text = f"{number}/{len(steps)} {printable(step)}"
             if done:
-                text += f", about {(perf_counter() - started) * (sum(costs) / done - 1):.0f} s left"
+                left = (perf_counter() - started) * (sum(costs) / done - 1)
+                text += f", about {max(1, left):.0f} s left"
             bar.update(task, description=text, completed=done)
             if shown and not has_bar:
                 console.out(text, highlight=False)

@@ -34,8 +34,12 @@ class Candidates:
         size: int,
         solver: Callable[[BoundedProblem, float], Solution],
         tolerance: float,
+        certify: bool = True,
     ) -> tuple[BoundedProblem, Solution]:
-        """Find the best weights for `size` more rows, given the candidates already `taken`."""
+        """Find the best weights for `size` more rows, given the candidates already `taken`.
+
+        Without `certify` they are the best among the rows in memory, which saves the passes.
+        """
 
         def current_problem() -> BoundedProblem:
             information = model.information(self.reader)
@@ -49,6 +53,8 @@ class Candidates:
             # The sample may miss a direction altogether, such as a rare dummy's.
             self._admit(model, leverage_matrix(problem.prior + problem.information.total()), count)
             problem, self._has_leverage = current_problem(), True
+        if not certify:
+            return problem, solver(problem, tolerance)
         for _ in range(_MOST_PASSES):
             solution = solver(problem, tolerance / 2)
             value = criterion.at(problem.prior + solution.held.total(solution.weights))

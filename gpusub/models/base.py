@@ -242,6 +242,9 @@ class Model(BaseEstimator, ABC):
             f"standard errors. Log-likelihood {self.log_likelihood_:.2f}, BIC {self.bic_:.2f}."
         )
         notes = [title, *self.estimate_.notes, *(text for text, _ in _faults(self))]
+        known = self.specification_.layout.basis.columns
+        if keys := [known.features[column] for column in sorted(known.keys)]:
+            notes.append(f"Left at zero as keys, which only identify rows: {listed(keys)}.")
         return CoefficientTable(pd.DataFrame(columns, self.parameter_names_), notes)
 
     def information(self, X: Any, weights: Any = None) -> np.ndarray:

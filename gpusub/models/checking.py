@@ -49,16 +49,17 @@ class FitCheck:
         test = f"{self.n_rows:,} rows that were not chosen by design (p = {self.p_value:.2g})"
         if not self.has_failed:
             return f"The {name} fits {test}."
+        passes = "1 Newton pass" if self.passes == 1 else f"{self.passes} Newton passes"
         if self.is_separated:
             return (
                 f"The chosen rows are separated and give no estimate, so the {name} was fitted by "
-                f"{self.passes} Newton passes over all rows."
+                f"{passes} over all rows."
             )
         if self.remedy == "pilot":
             return f"The {name} does not fit {test}, so the model was fitted on those rows alone."
         return (
-            f"The {name} does not fit {test}, so the model was corrected by {self.passes} Newton "
-            "passes over all rows. A fit on the chosen rows alone would be biased."
+            f"The {name} does not fit {test}, so the model was corrected by {passes} "
+            "over all rows. A fit on the chosen rows alone would be biased."
         )
 
 

@@ -70,7 +70,7 @@ class Designed:
                 reader = prepare(model, _chosen_rows(subdata, model, X, y))
                 check = fit_against_pilot(model, reader, np.isin(subdata.indices, self.pilot))
             else:
-                rows = read_rows(X, _needed(y), model.device, model.task, None, terms_of(model, X))
+                rows = _read(subdata, model, X, X, _needed(y))
                 if len(rows) != subdata.n_rows:
                     raise InputError(
                         f"The rows were chosen from {subdata.n_rows:,}, but X has {len(rows):,}."
@@ -154,9 +154,19 @@ def _fit_robustly(model: Model, reader: ColumnReader, start: np.ndarray | None) 
 
 
 def _chosen_rows(subdata: Any, model: Model, X: Any, y: Any) -> Rows:
-    """The formula's terms are fixed on all rows, so they mean what they would in a full fit."""
     labels = subdata.details["labels"] if "labels" in subdata.details else subdata.take(_needed(y))
-    return read_rows(subdata.take(X), labels, model.device, model.task, None, terms_of(model, X))
+    return _read(subdata, model, X, subdata.take(X), labels)
+
+
+def _read(subdata: Any, model: Model, X: Any, some_X: Any, some_y: Any) -> Rows:
+    """Read some rows of X without the selection's keys, or else by the model's formula.
+
+    A formula's terms are fixed on all rows, so they mean what they would in a full fit.
+    """
+    terms = terms_of(model, X)
+    rows = read_rows(some_X, some_y, model.device, model.task, None, terms)
+    keys = frozenset(i for i, name in enumerate(rows.features.names) if name in subdata.keys)
+    return rows.described_by(replace(rows.features, keys=keys)) if terms is None else rows
 
 
 def _needed(y: Any) -> Any:

@@ -164,8 +164,8 @@ class Subdata:
         if self._inference is None:
             raise InputError(
                 f"These rows of {self.method} were not drawn with known probabilities, so a fit on "
-                "them has no valid standard errors. Use Uniform, PED, OSMAC or GroupExchange, with "
-                "their default sampling and without include."
+                "them has no valid standard errors. Use Uniform, Twinning, PED or OSMAC, with "
+                "their default sampling and without include, or else IBOSS or GroupExchange."
             )
         return self._inference.fit(self, model, X, y)
 

@@ -217,7 +217,10 @@ class GroupExchange(ModelBased):
         model = guide.specification_
         criterion = criterion_for(model, candidates.everything, self.criterion, self.combinations)
         solver = partial(SOLVERS[self.solver], rng=run.rng, report=report)
-        problem, solution = candidates.solve(model, criterion, taken, size, solver, self.tolerance)
+        is_last = len(taken) + size == run.n
+        problem, solution = candidates.solve(
+            model, criterion, taken, size, solver, self.tolerance, is_last
+        )
         rounded = round_to_rows(problem, solution, self.tolerance, run.rng)
         return rounded, _picture(
             run, candidates.reader.table, solution, n_uniform, taken, rounded.rows

@@ -44,14 +44,16 @@ class Lean:
 
     A row is drawn in proportion to its gain to the power `focus`, from a pool of `pool` rows per
     pick. `honesty` is how far the drawn labels must keep their noise. The teacher's probabilities
-    are divided by the class shares to the power `balance`. The share `start` of n is drawn before
-    the first round. The teacher's trees may be grown on `effort` rows in all.
+    are divided by the class shares to the power `balance`, and raised to a power of at most
+    `sharpness`. The share `start` of n is drawn before the first round. The teacher's trees may be
+    grown on `effort` rows in all.
     """
 
     focus: float = 2
     pool: int = 100
     honesty: float = 0
     balance: float = 0
+    sharpness: float = 1
     start: float = 0.15
     rounds: int = 16
     effort: int = 1_200_000
@@ -65,6 +67,7 @@ _LABELS = Lean(
     pool=500,
     start=0.03,
     rounds=80,
+    sharpness=3,
     effort=2_100_000,
     student_trees=21,
     cost="That costs the probabilities: a model of these rows is too sure of itself, and its "
@@ -185,8 +188,9 @@ class Guided(Selector):
                 if count := int(size) - len(draws.rows):
                     student.learn(draws.rows, run.rng)
                     pool = draws.pool(lean.pool * count + 2000)
-                    e, own_t = outcomes(table, pool), t[pool]
-                    gains = _gains(table, e, own_t, student.predict(pool))
+                    e, s = outcomes(table, pool), student.predict(pool)
+                    own_t = _sharpened(kernels.xp, t[pool], s, lean.sharpness)
+                    gains = _gains(table, e, own_t, s)
                     weights = kernels.xp.maximum(gains, 0) ** lean.focus
                     weights = _with_true_noise(kernels.xp, weights, e, own_t, lean.honesty)
                     draws.add(pool, weights, count)
@@ -208,9 +212,8 @@ class Guided(Selector):
         xp, target, trust = table.kernels.xp, table.target, self.label_trust or 0.0
         if isinstance(target, Labels):
             if lean.balance:
-                t *= xp.asarray(
-                    ((target.counts / target.counts.min()) ** -lean.balance).astype(np.float32)
-                )
+                tilt = ((target.counts / target.counts.min()) ** -lean.balance).astype(np.float32)
+                t *= xp.asarray(tilt)
                 t /= (t @ xp.ones(t.shape[1], np.float32))[:, None]
             is_small = target.counts <= min(_SMALL_CLASS, len(table) / (20 * len(target.counts)))
             if is_small.any():
@@ -337,6 +340,22 @@ def _start(draws: _Draws, t: Array, n: int, lean: Lean) -> None:
         weights = 1 / (errors + 0.05 * errors.mean() + 1e-12)
     is_open = draws.is_open[pool]
     draws.add(pool[is_open], weights[is_open], max(1, round(lean.start * n)) - len(draws.rows))
+
+
+def _sharpened(xp: Any, t: Array, s: Array, most: float) -> Array:
+    """Raise t to a power, so that noisy labels are passed over once they are what holds s back.
+
+    The power is the teacher's expected error rate over the student's rate of disagreement with it.
+    While that is below one, the student has more to learn from the boundaries than noise can spoil.
+    """
+    if most == 1:
+        return t
+    labels = t.argmax(axis=1)
+    noise = 1 - t[xp.arange(len(t)), labels].mean()
+    disagreement = (s.argmax(axis=1) != labels).mean()
+    power = xp.clip(noise / (disagreement + 1e-9), 1, most).astype(np.float32)
+    raised = t**power
+    return raised / (raised @ xp.ones(t.shape[1], np.float32))[:, None]
 
 
 def _gains(table: Table, e: Array, t: Array, s: Array) -> Array:

@@ -32,6 +32,8 @@ _MIN_SHARE = {"classification": 0.25, "regression": 0.6}
 _MIN_LEAF = {"classification": 1, "regression": 5}
 # A class that expects this many picks is missed less than once in 10^5 selections.
 _SAFE_PICKS = 12
+# For the same work, a few trees on larger samples give purer strata than many on small ones.
+_LARGER_SAMPLE = 6
 _FEWEST_POOL_PER_PICK = 8
 
 
@@ -50,11 +52,12 @@ class PED(Selector):
     n, random_state, device
         As for `Selector`.
     sample_size : int, optional
-        The rows that each tree is grown on (t_s). None means sqrt(N).
+        The rows that each tree is grown on (t_s). None means 6 sqrt(N), or the paper's sqrt(N)
+        without `share_trees`.
     max_depth : int, optional
         The deepest cap on the trees (t_d). None means log2(sample_size), and at least 3.
     n_trees : int
-        The trees per depth cap (t_n).
+        The trees per depth cap (t_n). The paper grows 10.
     min_rows : int
         The fewest rows from a stratum (t_h). A tree may have n / min_rows leaves.
     min_share : float, optional
@@ -96,7 +99,7 @@ class PED(Selector):
         *,
         sample_size: int | None = None,
         max_depth: int | None = None,
-        n_trees: int = 10,
+        n_trees: int = 2,
         min_rows: int = 5,
         min_share: float | None = None,
         sampling: str = "blocked",
@@ -130,6 +133,7 @@ class PED(Selector):
         PED
         """
         exact: dict[str, Any] = {
+            "n_trees": 10,
             "min_share": 0.0,
             "sampling": "trimmed",
             "share_trees": False,
@@ -163,7 +167,8 @@ class PED(Selector):
     def _partition(self, run: Run) -> tuple[Table, Any, Tree, np.ndarray]:
         """Return a sample in memory, its levels' order, the best tree, and its nodes' sums."""
         rows = run.rows
-        t_s = min(len(rows), self.sample_size or math.isqrt(len(rows)))
+        usual = math.isqrt(len(rows)) * (_LARGER_SAMPLE if self.share_trees else 1)
+        t_s = min(len(rows), self.sample_size or usual)
         with run.stages.run("encode"):
             wanted = max(self.n_trees * t_s, min(MOST_SCORED_ROWS, rows_in_budget(rows)))
             sample = rows.sample(wanted / len(rows), run.rng)

@@ -22,6 +22,8 @@ from experiments.sources import Split
 from gpusub.models.base import Model
 
 _FORESTS = PaperForest, PaperRegressionForest
+# One repeat's selections that do not depend on the learner, with their seconds, for the next one.
+_Selections = dict[tuple[int, str, Any], tuple[gpusub.Subdata, float]]
 
 
 def run_cells(cells: list[Cell], folder: Path) -> pd.DataFrame:
@@ -42,12 +44,13 @@ def run_cells(cells: list[Cell], folder: Path) -> pd.DataFrame:
             _load_kernels(cells[0].device)
         for _, same in groupby(pending, lambda pair: (pair[0].data.name, pair[0].repeat)):
             splits: list[Split] = []
+            known: _Selections = {}
             for cell, path in same:
                 splits = splits or list(
                     cell.data.options.splits(np.random.default_rng(cell.seeds[0]))
                 )
                 bar.update(task, description=f"{cell.data.name}, {cell.selector.name}")
-                write_whole(path, json.dumps(cell.record | _run(cell, splits)).encode())
+                write_whole(path, json.dumps(cell.record | _run(cell, splits, known)).encode())
                 bar.advance(task)
                 done += 1
             if not console.is_terminal:
@@ -63,11 +66,11 @@ def _load_kernels(device: str) -> None:
         gpusub.PED(400, n_trees=1, max_depth=1, device=device).select(X.astype(dtype), y)
 
 
-def _run(cell: Cell, splits: list[Split]) -> dict[str, Any]:
+def _run(cell: Cell, splits: list[Split], known: _Selections) -> dict[str, Any]:
     """Pool the predictions of a repeat's splits, and average what else they measure."""
     predictions, totals = [], Counter[str]()
     for split in splits:
-        prediction, measured = _run_split(cell, split)
+        prediction, measured = _run_split(cell, split, known)
         predictions.append(prediction)
         totals.update(measured)
     means = {name: total / len(splits) for name, total in totals.items()}
@@ -81,13 +84,14 @@ def _selector(cell: Cell, learner: Any, settings: dict[str, Any]) -> Any:
     model: dict[str, Any] = {"model": learner} if isinstance(learner, Model) else {}
     if settings["task"] == "regression" and not model:
         model = {"model": gpusub.LinearModel()}  # counts could pass for classes
-    selector = cell.selector.build(n=cell.size, estimator=learner, **model, **settings)
+    told = {"estimator": learner, **model} if cell.selector.options["sees_learner"] else {}
+    selector = cell.selector.build(n=cell.size, **told, **settings)
     if isinstance(selector, gpusub.Guided) and type(selector.estimator) in _FORESTS:
         selector.set_params(estimator=None)  # its built-in student is a faster form of this forest
     return selector
 
 
-def _run_split(cell: Cell, split: Split) -> tuple[Prediction, dict[str, Any]]:
+def _run_split(cell: Cell, split: Split, known: _Selections) -> tuple[Prediction, dict[str, Any]]:
     settings = {
         "random_state": cell.seeds[1],
         "device": cell.device,
@@ -97,13 +101,20 @@ def _run_split(cell: Cell, split: Split) -> tuple[Prediction, dict[str, Any]]:
     is_model = isinstance(learner, Model)
     selector = _selector(cell, learner, settings)
 
-    started = perf_counter()
+    started, selecting = perf_counter(), 0.0
     if selector is not None:
         sees_labels = cell.selector.options["sees_labels"]
         # A student must see the features that the learner will.
         has_student = getattr(selector, "estimator", None) is not None
         X = train.numbers if has_student and not is_model else train.X
-        subdata = selector.select(X, train.y if sees_labels else None)
+        key = id(split), repr(cell.selector.options), cell.size
+        subdata, selecting = known.get(key) or (
+            selector.select(X, train.y if sees_labels else None),
+            perf_counter() - started,
+        )
+        is_told = {"model", "estimator"} & selector.get_params().keys()
+        if not (is_told and cell.selector.options["sees_learner"]):
+            known[key] = subdata, selecting
     selected = perf_counter()
     if subdata is not None:
         train = train.at(subdata.indices)
@@ -129,9 +140,9 @@ def _run_split(cell: Cell, split: Split) -> tuple[Prediction, dict[str, Any]]:
     measured = {
         "n": len(train.y),
         "n_rows": len(split.train.y),
-        "select_seconds": selected - started,
+        "select_seconds": selecting,
         "fit_seconds": fitted - selected,
-        "seconds": fitted - started,
+        "seconds": selecting + fitted - selected,
         "predict_seconds": perf_counter() - fitted,
     }
     extras = {name: getattr(subdata, name, None) for name in ("efficiency", "teacher_accuracy")}

@@ -15,7 +15,7 @@ from gpusub.registry import SELECTORS, class_named
 
 _MODELS = ("MultinomialLogit", "MixtureOfExperts")
 SET_BY_THE_RUNNER = ("random_state", "device", "model", "estimator", "task")
-SELECTOR_USE = {"n": None, "sees_labels": True, "use_weights": False}
+SELECTOR_USE = {"n": None, "sees_labels": True, "sees_learner": True, "use_weights": False}
 
 
 @dataclass

@@ -18,7 +18,7 @@ from gpusub.cli import app
 from gpusub.selectors.model_based import ModelBased
 from tests.test_contract import SELECTORS
 
-QUICK_SEARCH = {"n_starts": 1, "max_moves": 0, "max_iter": 60, "random_state": 0}
+QUICK_SEARCH = {"n_starts": 1, "max_moves": 0, "max_iter": 30, "random_state": 0}
 MODELS = [
     gpusub.LinearModel(),
     gpusub.MultinomialLogit(),

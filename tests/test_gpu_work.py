@@ -40,12 +40,12 @@ def counted(cupy, call, *arrays):
     [
         (gpusub.Uniform(1000), 30, 12),
         (gpusub.Twinning(1000), 330, 14),
-        (gpusub.PED(1000), 245, 20),
+        (gpusub.PED(1000), 200, 20),
         (gpusub.IBOSS(1000), 200, 20),
         (gpusub.OSMAC(1000), 220, 30),
-        (GroupExchange(1000), 400, 40),
-        (GroupExchange(1000, model=MixtureOfExperts(3, n_starts=1)), 2000, 60),
-        (gpusub.Guided(1000), 2600, 100),
+        (GroupExchange(1000), 300, 40),
+        (GroupExchange(1000, model=MixtureOfExperts(3, n_starts=1)), 700, 42),
+        (gpusub.Guided(1000), 2000, 60),
     ],
     ids=repr,
 )
@@ -64,7 +64,7 @@ def test_a_mixture_fit_asks_little_of_the_device(cupy, n_rows, n_experts):
     data = (X, y) if n_experts == 3 else (X[:, :1], (X[:, 0] ** 2 > X[:, 1] + 1))
     model = MixtureOfExperts(n_experts, n_starts=1, random_state=0, device="cuda")
     operations, downloads = counted(cupy, model.fit, *data)
-    assert model.converged_ and operations <= 2000 and downloads <= 50
+    assert model.converged_ and operations <= 2000 and downloads <= 35
 
 
 @pytest.mark.parametrize("make", SELECTORS)

@@ -2,4 +2,5 @@
 _target_: ???
 n: null
 sees_labels: true
+sees_learner: true
 use_weights: false

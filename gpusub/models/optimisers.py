@@ -1,5 +1,6 @@
 """Local minimisation of an objective."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from gpusub.models.objective import Objective, Point
 
 _MOST_HALVINGS = 60
 _ROUNDING = 1e-13
+# So short a last step doubles the digits of the parameters, and needs no pass to check it.
+_NEGLIGIBLE_STEP = 1e-3
 
 
 class Minimum(NamedTuple):
@@ -52,9 +55,11 @@ def trust_region(
         )
         gradient = axes.T @ (point.gradient * unit)
         flat = _ROUNDING * np.abs(eigenvalues).max()
-        if eigenvalues[0] > -flat and gradient**2 @ (1 / (eigenvalues + 2 * flat)) / 2 < tolerance:
-            return Minimum(point, True, n_steps)
         step = _step_within(eigenvalues, gradient, radius)
+        if eigenvalues[0] > -flat and gradient**2 @ (1 / (eigenvalues + 2 * flat)) / 2 < tolerance:
+            if np.linalg.norm(step) < _NEGLIGIBLE_STEP:
+                point = replace(point, parameters=point.parameters + unit * (axes @ step))
+            return Minimum(point, True, n_steps)
         predicted = -(gradient @ step + eigenvalues @ step**2 / 2)
         trial = objective.at(point.parameters + unit * (axes @ step), "exact")
         actual = point.loss - trial.loss + _ROUNDING * abs(point.loss)

@@ -329,3 +329,38 @@ def test_a_signal_while_writing_leaves_one_line_and_no_draft(tmp_path, number):
             process.kill()
     assert process.returncode == 128 + number
     assert [path.name for path in tmp_path.iterdir()] == ["in.parquet"]
+
+
+def measured():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(600, 2)).round(4), columns=["a", "b"])
+    return frame.assign(label=rng.poisson(np.exp(0.5 + 0.4 * frame.a)))
+
+
+def test_a_selection_grows_from_an_earlier_output(run):
+    measured().to_parquet("in.parquet")
+    words = "--method", "twinning", "--index-column", "row"
+    assert run("in.parquet", *words, output="first.parquet")[0] == 0
+    assert run("in.parquet", *words, "-n", "70", "--include", "first.parquet")[0] == 0
+    first, more = (set(pd.read_parquet(name).row) for name in ("first.parquet", "out.parquet"))
+    assert len(more) == 70 and first < more
+
+
+def test_the_coefficients_of_a_formula_are_printed(run):
+    measured().to_parquet("in.parquet")
+    words = "--method group-exchange --model poisson --formula a*b --coefficients -q -n 300"
+    status, printed = run("in.parquet", *words.split())
+    rows = {line.split()[0]: line.split()[1:] for line in printed.splitlines() if line.strip()}
+    assert status == 0 and float(rows["a"][0]) == pytest.approx(0.4, abs=0.1) and "a:b" in rows
+
+
+def test_labelling_in_steps_ends_with_n_labels(run):
+    truth, known = measured(), np.zeros(600, bool)
+    words = "--method group-exchange --model poisson --to-label --index-column row --seed 0"
+    for _ in range(3):
+        truth.assign(label=truth.label.where(known)).to_parquet("in.parquet")
+        assert run("in.parquet", *words.split())[0] == 0
+        asked = pd.read_parquet("out.parquet").row
+        assert len(asked) and not known[asked].any()
+        known[asked] = True
+    assert known.sum() == 40

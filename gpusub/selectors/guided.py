@@ -43,15 +43,17 @@ class Lean:
     """How the draws serve a metric.
 
     A row is drawn in proportion to its gain to the power `focus`, from a pool of `pool` rows per
-    pick. `honesty` is how far the drawn labels must keep their noise. The teacher's probabilities
-    are divided by the class shares to the power `balance`, and raised to a power of at most
-    `sharpness`. The share `start` of n is drawn before the first round. The teacher's trees may be
-    grown on `effort` rows in all.
+    pick. `honesty` is how far the drawn labels must keep their noise, and `calibration` how firmly
+    the student's class shares are held to the teacher's. The teacher's probabilities are divided by
+    the class shares to the power `balance`, and raised to a power of at most `sharpness`. The share
+    `start` of n is drawn before the first round. The teacher's trees may be grown on `effort` rows
+    in all.
     """
 
     focus: float = 2
     pool: int = 100
     honesty: float = 0
+    calibration: float = 0
     balance: float = 0
     sharpness: float = 1
     start: float = 0.15
@@ -61,7 +63,7 @@ class Lean:
     cost: str = ""
 
 
-_PROBABILITIES, _NUMBERS = Lean(honesty=0.9), Lean(focus=0.7)
+_PROBABILITIES, _NUMBERS = Lean(honesty=0.9, calibration=4), Lean(focus=0.7)
 _LABELS = Lean(
     focus=8,
     pool=500,
@@ -193,7 +195,7 @@ class Guided(Selector):
                     gains = _gains(table, e, own_t, s)
                     weights = kernels.xp.maximum(gains, 0) ** lean.focus
                     weights = _with_true_noise(kernels.xp, weights, e, own_t, lean.honesty)
-                    draws.add(pool, weights, count)
+                    draws.add(pool, _with_true_shares(weights, e, own_t, s, lean), count)
                 report((done + 1) / rounds)
 
         if isinstance(student, EstimatorStudent) and student.failures:
@@ -383,6 +385,19 @@ def _with_true_noise(xp: Any, weights: Array, e: Array, t: Array, honesty: float
     tilted = (weights + np.float32(1e-30)) * xp.exp(xp.asarray(_TILTS)[:, None] * -agreement)
     means = (tilted @ agreement) / (tilted @ xp.ones_like(agreement))
     return tilted[xp.abs(means - (1 - honesty) * means[0]).argmin()]
+
+
+def _with_true_shares(weights: Array, e: Array, t: Array, s: Array, lean: Lean) -> Array:
+    """Draw less of a class that the student predicts more often than the teacher does.
+
+    A gain counts only what a row does where it lies. But it also raises its class everywhere, the
+    more so in a rigid model, and for a rare class no other row gains enough from undoing that.
+    """
+    if not lean.calibration:
+        return weights
+    ones = 0 * weights + 1
+    ratios = ((ones @ t + 1) / (ones @ s + 1)).clip(0.2, 1)
+    return weights * (e @ ratios**lean.calibration)
 
 
 def _teacher_score(table: Table, t: Array) -> tuple[dict[str, float], list[str]]:

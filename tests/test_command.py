@@ -339,7 +339,7 @@ def measured():
 
 def test_a_selection_grows_from_an_earlier_output(run):
     measured().to_parquet("in.parquet")
-    words = "--method", "twinning", "--index-column", "row"
+    words = "--method", "twinning", "--index-column", "row", "--task", "regression"
     assert run("in.parquet", *words, output="first.parquet")[0] == 0
     assert run("in.parquet", *words, "-n", "70", "--include", "first.parquet")[0] == 0
     first, more = (set(pd.read_parquet(name).row) for name in ("first.parquet", "out.parquet"))

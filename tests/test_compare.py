@@ -244,3 +244,16 @@ def test_the_command_prints_advice_and_writes_its_files(tmp_path, monkeypatch, c
     table = pd.read_csv("all.csv")
     assert list(table) == COLUMNS and set(table.n) == {60, 120}
     assert (tmp_path / "all.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_an_erratic_selector_does_not_hide_a_clear_win():
+    runs = {"Uniform": [0.8, 0.802, 0.798], "PED": [0.85, 0.849, 0.851], "Odd": [0.5, 0.7, 0.6]}
+    rows = [(name, 100, k, own[k]) for name, own in runs.items() for k in range(3)]
+    table = pd.DataFrame(rows, columns=["selector", "n", "repeat", "score"])
+    assert advise(curves_of(table), "Uniform").selector == "PED"
+
+
+def test_groups_with_another_index_are_refused():
+    frame = pd.DataFrame({"x": np.linspace(0, 1, 400), "y": [0, 1] * 200, "g": range(400)})
+    with pytest.raises(gpusub.InputError, match="X and groups have different indexes"):
+        gpusub.compare(frame[["x"]][::-1], frame.y[::-1], groups=frame.g)

@@ -174,3 +174,11 @@ def test_covertype(real_data, scoring, least):
     )
     rows = Guided(0.01, scoring=scoring, random_state=0).fit_resample(X_train, y_train)
     assert PaperForest().fit(*rows).score(X_test, y_test) >= least
+
+
+def test_class_weights_do_not_starve_the_rare_class():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 3))
+    y = rng.logistic(size=len(X)) < 1.2 * X[:, 0] + X[:, 1] - 4
+    subdata = Guided(400, LogisticRegression(class_weight="balanced"), random_state=0).select(X, y)
+    assert subdata.take(y).mean() >= y.mean()

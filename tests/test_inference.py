@@ -349,3 +349,33 @@ def test_intervals_cover_under_a_bias_that_the_fit_check_often_misses():
         covered.append((low < target) & (target < high))
         failed.append(fitted.fit_check_.has_failed)
     assert 0.2 < np.mean(failed) < 0.95 and np.mean(covered) >= 0.92
+
+
+@pytest.mark.parametrize("form", ["subdata", "same seed", "other seed"])
+def test_a_grown_design_with_costly_labels_still_sees_a_wrong_model(form):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 2))
+    y = X[:, 0] + X[:, 0] ** 3 / 2 + rng.normal(size=5000)
+    first = GroupExchange(600, random_state=0).select(X, y.take)
+    include = first if form == "subdata" else dict(zip(first.indices, first.labels, strict=True))
+    seed = int(form != "same seed")
+    grown = GroupExchange(900, random_state=seed).select(X, y.take, include=include)
+    assert grown.fit_check.has_failed and grown.fit_check.n_rows >= 250
+    assert grown.model.coef_[0] == pytest.approx(2.5, abs=3 * grown.model.standard_errors_[1])
+
+
+@pytest.mark.parametrize("form", [dict, pd.Series])
+def test_labels_that_name_their_rows_may_come_in_any_order(form):
+    X, y = drawn("linear", 500, 0)
+    subdata = Uniform(20, random_state=0).select(
+        X, lambda rows: form({i: y[i] for i in rows[::-1]})
+    )
+    np.testing.assert_array_equal(subdata.labels, y[subdata.indices])
+
+
+def test_a_fit_refuses_rows_that_were_reordered():
+    X, y = drawn("linear", 500, 0)
+    X, y = pd.DataFrame(X), pd.Series(y)
+    subdata, order = Uniform(50, random_state=0).select(X, y), y.sort_values().index
+    with pytest.raises(InputError, match="reordered"):
+        subdata.fit(LinearModel(), X.loc[order], y.loc[order])

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import isotonic_regression
 from scipy.special import stdtrit
 
 _LEVEL = 0.05
+_ERRATIC = 50  # times the median variance of the choices of one size
 
 
 def curves_of(table: pd.DataFrame) -> pd.DataFrame:
@@ -16,24 +16,28 @@ def curves_of(table: pd.DataFrame) -> pd.DataFrame:
     The model is score = choice + repeat + noise. All choices of a repeat share its test rows, so
     the repeat's effect is taken out. The noise is pooled over the selectors of one size, which
     gives an error to a choice that ran once. A size without repeats takes the nearest one's noise.
+    An erratic choice keeps its noise to itself.
     """
     scores = table.pivot_table("score", ["selector", "n"], "repeat", sort=False)
-    complete = scores.dropna()
+    own = scores.var(axis=1)
+    is_erratic = own > _ERRATIC * own.groupby("n").transform("median").clip(lower=1e-8)
+    complete = scores[~is_erratic].dropna()
     kept = 1.0
     if len(complete) > 1:
         scores = scores - (complete.mean() - complete.mean().mean())
         kept = 1 - 1 / len(complete)  # the share of the freedom that the repeats' effects leave
     counts, means = scores.count(axis=1), scores.mean(axis=1)
-    squares = (scores.sub(means, axis=0) ** 2).sum(axis=1).groupby("n").sum()
-    freedom = kept * (counts - 1).groupby("n").sum()
+    squares = (scores.sub(means, axis=0) ** 2).sum(axis=1).mask(is_erratic, 0).groupby("n").sum()
+    freedom = kept * (counts - 1).mask(is_erratic, 0).groupby("n").sum()
     curves = pd.DataFrame({"score": means, "repeats": counts}).reset_index()
     known = freedom.index[freedom > 0].to_numpy()
     if not len(known):
         return curves.assign(error=np.nan, freedom=np.nan)
     nearest = known[np.abs(np.log(curves.n.to_numpy()[:, None] / known)).argmin(axis=1)]
-    variance = (squares / freedom)[nearest].to_numpy()
+    variance = np.where(is_erratic, own, (squares / freedom)[nearest])
     return curves.assign(
-        error=np.sqrt(variance / curves.repeats), freedom=freedom[nearest].to_numpy()
+        error=np.sqrt(variance / curves.repeats),
+        freedom=np.where(is_erratic, counts - 1, freedom[nearest]),
     )
 
 
@@ -46,7 +50,7 @@ def worth(sizes: np.ndarray, uniform_scores: np.ndarray, score: float) -> str:
     """Say how many uniform rows reach a score, by interpolation in log n and never beyond it."""
     order = np.argsort(sizes)
     sizes = np.asarray(sizes)[order]
-    rising = isotonic_regression(np.asarray(uniform_scores)[order]).x
+    rising = np.maximum.accumulate(np.asarray(uniform_scores)[order])  # noise must not flatter
     if score > rising[-1]:
         return f"more than {sizes[-1]:,}"
     if score <= rising[0]:

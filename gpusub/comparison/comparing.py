@@ -15,9 +15,11 @@ from gpusub.comparison.report import UNIFORM, Comparison
 from gpusub.comparison.splitting import Split, counted, make_splits, subset
 from gpusub.data.containers import is_partitioned
 from gpusub.data.features import refuse_partitioned
+from gpusub.data.target_reading import check_same_index
 from gpusub.errors import InputError
 from gpusub.kernels import kernels_for
 from gpusub.models.base import Model
+from gpusub.models.glm import LinearModel
 from gpusub.parameters import generator_from, row_count, whole_number
 from gpusub.registry import SELECTORS, class_named
 from gpusub.selectors.base import Selector
@@ -126,11 +128,13 @@ def compare(
     data = Data.read(X, y, task)
     if (n_rows := len(data.rows)) < _FEWEST_ROWS:
         raise InputError(f"A comparison needs at least {_FEWEST_ROWS} rows, but X has {n_rows}.")
+    check_same_index(X, groups, "groups")
     splits = make_splits(n_rows, y, groups, cv, repeats, rng)
     n_train = min(len(split.train) for split in splits)
     counts, seeds = _row_counts(sizes, n_rows, n_train), rng.integers(2**31, size=len(splits))
     settings = {"task": data.task, "estimator": estimator, "scoring": scoring}
-    settings |= {"model": estimator if isinstance(estimator, Model) else None, "device": device}
+    usual = LinearModel() if data.task == "regression" else None  # counts could pass for classes
+    settings |= {"model": estimator if isinstance(estimator, Model) else usual, "device": device}
     named = _named_selectors(selectors, X, settings | {"random_state": int(seeds[0])})
 
     is_large = n_rows * len(data.rows.features.names) > _MANY_VALUES

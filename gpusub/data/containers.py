@@ -45,7 +45,9 @@ def on_host(data: Any) -> Any:
 def take_in_memory(data: Any, rows: np.ndarray, n_rows: int) -> Any:
     """Return the rows at these positions, in the same container with its index and types."""
     if len(data) != n_rows:
-        raise InputError(f"The rows were chosen from {n_rows:,}, but this has {len(data):,}.")
+        raise InputError(
+            f"The rows were chosen from {n_rows:,}, but this has {len(data):,}. Pass all."
+        )
     if is_a(data, "gpusub.data.columns", "DeviceFrame"):
         data = data.to_arrow()
     if has_index(data):

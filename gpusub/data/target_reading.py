@@ -77,13 +77,14 @@ def read_weights(weights: Any, n_rows: int, kernels: Kernels, name: str) -> Arra
     return array
 
 
-def check_same_index(X: Any, y: Any) -> None:
+def check_same_index(X: Any, y: Any, name: str = "y") -> None:
     """Rows are paired by position, which is wrong if the indexes say otherwise."""
     same_library = is_a(X, "pandas", "DataFrame") == is_a(y, "pandas", "DataFrame", "Series")
     if has_index(X) and has_index(y) and same_library and not X.index.equals(y.index):
         raise InputError(
-            "X and y have different indexes, so their rows may not belong together. "
-            "Pass y.loc[X.index] to pair them by index, or y.to_numpy() to pair them by position."
+            f"X and {name} have different indexes, so their rows may not belong together. "
+            f"Pass {name}.loc[X.index] to pair them by index, or {name}.to_numpy() to pair them by "
+            "position."
         )
 
 

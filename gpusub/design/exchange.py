@@ -4,6 +4,8 @@ The slides sort the rows by their weights: X1 at zero, X2 at the upper bound mu,
 Their directional derivative is F(x_i) = sum_j u_j d_j - d_i, where d is our score. So a low F is a
 high score, x1^(minF) is the best row of X1, and x2^(maxF) is the worst of X2.
 
+Our weights are u_i = n omega_i, so the slides' bound mu = 1 / n is a bound of one here.
+
 The slides are corrected in three places, each marked below. The exchange needs about n passes over
 the rows, and is the reference for `projected_gradient.py`.
 """
@@ -46,6 +48,7 @@ def solve_by_exchange(
 
         # Step 3: stop if no exchange gains more than the tolerance. The gap measures that, and it
         # is at least this one exchange's gain, so until that is small it need not be computed.
+        # It replaces the slides' tests (a) and (b), so x3^(minF) and x3^(maxF) are not needed.
         room = min([problem.room_in(x1_min_F), *upper[x2_max_F]])
         if not (len(X2) and room * (best_of_X1 - own_scores[x2_max_F[0]]) > tolerance):  # noqa: SIM102
             if problem.scan(score_matrix, len(rows), rows, weights).gap <= tolerance:

@@ -7,6 +7,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
 from gpusub.data.draws import spread_rows
+from gpusub.errors import InputError
 from gpusub.models.base import Model
 from gpusub.models.families import Family, Gamma, Multinomial, Normal, Poisson
 from gpusub.models.objective import Objective, Point
@@ -248,6 +249,8 @@ class GLM(RegressorMixin, _NewtonModel):
 
     def check_parameters(self) -> None:
         super().check_parameters()
+        if self.family == "binomial":
+            raise InputError("For a binomial family, use MultinomialLogit.")
         one_of("family", self.family, FAMILIES)
 
     @property

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gpusub.data.containers import is_a
 from gpusub.data.reading import take_rows
 from gpusub.data.table import Rows, Table
 from gpusub.errors import InputError
 from gpusub.kernels import Kernels
-from gpusub.results.inference import Inference, Weighted
+from gpusub.results.inference import Designed, Inference, Weighted
 from gpusub.results.pictures import Picture, RowsPicture
 from gpusub.results.text import target_lines
 from gpusub.stages import Stage
@@ -106,11 +107,13 @@ class Subdata:
     _inference: Inference | None
     _picture: Picture
     _partition_rows: np.ndarray | None
+    _index: Any
 
     def __getattr__(self, name: str) -> Any:
         details = vars(self).get("details", {})
         if name not in details and name not in ("efficiency", "rounds", "teacher_accuracy"):
-            raise AttributeError(f"This selection has no {name}.")
+            hint = " Its fit(model, X, y) gives one." if name == "model" else ""
+            raise AttributeError(f"This selection has no {name}.{hint}")
         if isinstance(details.get(name), partial):
             details[name] = details[name]()
         return details.get(name)
@@ -164,10 +167,26 @@ class Subdata:
         if self._inference is None:
             raise InputError(
                 f"These rows of {self.method} were not drawn with known probabilities, so a fit on "
-                "them has no valid standard errors. Use Uniform, Twinning, PED or OSMAC, with "
-                "their default sampling and without include, or else IBOSS or GroupExchange."
+                "them has no valid standard errors. That is so for any sample that was grown with "
+                "include. Use Uniform, Twinning, PED or OSMAC in one step, IBOSS or GroupExchange."
             )
+        self._refuse_reordered(X)
         return self._inference.fit(self, model, X, y)
+
+    def _refuse_reordered(self, X: Any) -> None:
+        """An index that was only reset or replaced says nothing about the order."""
+        if self._index is None or not is_a(X, "pandas", "DataFrame") or len(X) != self.n_rows:
+            return
+        was_moved = not X.index[self.indices].equals(self._index)
+        if (
+            was_moved
+            and not is_a(X.index, "pandas", "RangeIndex")
+            and self._index.isin(X.index).all()
+        ):
+            raise InputError(
+                "X's index shows that its rows were reordered after the selection, which goes by "
+                "position. Pass them in the order that they were chosen from."
+            )
 
     def summary(self) -> str:
         """Say what was chosen and why, and what ran where.
@@ -199,15 +218,24 @@ class Subdata:
         return f"{self.method} chose {len(self):,} of {self.n_rows:,} rows ({share:.3g}%)"
 
 
-def subdata_of(rows: Rows, choice: Choice, kernels: Kernels, **fields: Any) -> Subdata:
+def rows_at_random(subdata: Subdata) -> np.ndarray:
+    """Return those of the chosen positions that are known to be a uniform sample."""
+    if isinstance(subdata._inference, Designed):
+        return np.sort(subdata._inference.pilot)
+    is_uniform = subdata.method == "Uniform" and subdata.weights is not None
+    return subdata.indices if is_uniform else subdata.indices[:0]
+
+
+def subdata_of(X: Any, rows: Rows, choice: Choice, kernels: Kernels, **fields: Any) -> Subdata:
     """Sort a method's choice, and keep what a summary and a plot need."""
     chosen, source = choice.rows, choice.source
     order = np.argsort(chosen if source is None else source.positions_of(chosen))
     source, chosen = rows.including(chosen[order]) if source is None else (source, chosen[order])
     weights = None if choice.weights is None else np.asarray(choice.weights, np.float64)[order]
     y = None if source.y is None else source.on_host(source.y, chosen)
+    positions = source.positions_of(chosen)
     return Subdata(
-        indices=source.positions_of(chosen),
+        indices=positions,
         weights=weights,
         n_rows=len(rows),
         device=kernels.device,
@@ -220,5 +248,6 @@ def subdata_of(rows: Rows, choice: Choice, kernels: Kernels, **fields: Any) -> S
         _inference=choice.inference or (None if weights is None else Weighted()),
         _picture=choice.picture or RowsPicture.of(source, chosen),
         _partition_rows=rows.lengths,
+        _index=X.index[positions] if is_a(X, "pandas", "DataFrame") else None,
         **fields,
     )

@@ -21,7 +21,7 @@ from gpusub.errors import InputError, OptionError, Setting
 from gpusub.kernels import Kernels, kernels_for
 from gpusub.parameters import checked_rows, generator_from, one_of, row_count
 from gpusub.printing import listed
-from gpusub.results.subdata import Choice, Subdata, subdata_of
+from gpusub.results.subdata import Choice, Subdata, rows_at_random, subdata_of
 from gpusub.selectors.labelling import Labeller, LabelsNeeded
 from gpusub.stages import Progress, Stages
 
@@ -60,6 +60,7 @@ class Run:
     included: np.ndarray
     given_X: Any
     labeller: Labeller | None
+    included_at_random: np.ndarray
 
     @cached_property
     def X(self) -> np.ndarray:
@@ -285,9 +286,8 @@ class Selector(BaseEstimator, ABC):
             giveaways = [names[column] for column in find_giveaways(glimpse)] if glimpse else []
             notes = [*choice.notes, *_column_notes(keys, giveaways)]
             fields = {"method": type(self).__name__, "keys": keys, "giveaways": giveaways}
-            return subdata_of(
-                rows, replace(choice, notes=notes), kernels, stages=run.stages.finished, **fields
-            )
+            choice = replace(choice, notes=notes)
+            return subdata_of(X, rows, choice, kernels, stages=run.stages.finished, **fields)
 
     def _growing(self, run: Run) -> Choice:
         """How the included rows were drawn is not known, so the result has no weights."""
@@ -327,11 +327,9 @@ class Selector(BaseEstimator, ABC):
             with stages.run("encode", holder_name(X, kernels)):
                 rows, glimpse = self._read(X, y, progress)
             n = row_count(self.n, len(rows))
-            yield (
-                Run(rows, n, rng, stages, _included(include, n, len(rows)), X, labeller),
-                kernels,
-                glimpse,
-            )
+            included = _included(include, n, len(rows))
+            at_random = rows_at_random(include) if isinstance(include, Subdata) else included[:0]
+            yield Run(rows, n, rng, stages, included, X, labeller, at_random), kernels, glimpse
 
     def _read(self, X: Any, y: Any, progress: Progress | None) -> tuple[Rows, Table | None]:
         """Return the rows without their keys, and a glimpse of them to look for leaks in."""

@@ -1,4 +1,8 @@
-"""Group Exchange (Yang): fit a pilot, solve the bounded design, round it, and fit again."""
+"""Group Exchange (Yang): fit a pilot, solve the bounded design, round it, and fit again.
+
+The slides' own algorithm is in `design/exchange.py` (solver="yang"), and the default solver is in
+`design/projected_gradient.py`. The rounding is in `design/rounding.py`.
+"""
 
 from dataclasses import dataclass
 from functools import partial

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import clone, is_classifier, is_regressor
 
 from gpusub.data.draws import draw_other_rows, grouped_order, row_uniforms
 from gpusub.data.levels import LevelOrder, order_levels
@@ -168,6 +168,8 @@ class Guided(Selector):
             rows = np.concatenate([included, draw_other_rows(len(table), count, included, run.rng)])
             return Choice(rows, None, ["There was nothing to learn from."], source=table)
         lean = LEANS[target.task][self.scoring]
+        if not (self.estimator is None or hasattr(self.estimator, "predict_proba")):
+            lean = replace(lean, calibration=0)
 
         # 2. The teacher's predictions t.
         with run.stages.run("teacher", f"{grower_name(kernels)}, {kernels.engine}"):
@@ -229,7 +231,12 @@ class Guided(Selector):
         if self.estimator is None:
             is_large = run.n > 2 * _LARGE_SHARE * len(table)
             return ForestStudent(table, lean.student_trees // (1 + is_large)), []
-        return student_of(self.estimator, run.given_X, run.rows, table, levels, run.n, run.rng)
+        # Class weights would bend the student away from the teacher, and starve a rare class.
+        plain = clone(self.estimator)
+        plain.set_params(
+            **{key: None for key in plain.get_params() if key.endswith("class_weight")}
+        )
+        return student_of(plain, run.given_X, run.rows, table, levels, run.n, run.rng)
 
     def _round_count(self, n: int, n_candidates: int, lean: Lean) -> int:
         """A large share leaves less to choose and costs more to fit, so it gets fewer rounds."""

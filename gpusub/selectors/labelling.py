@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpusub.data.containers import on_host
+from gpusub.data.containers import is_a, on_host
 from gpusub.data.table import Table
 from gpusub.data.target_reading import read_target
 from gpusub.data.targets import Task
@@ -40,7 +40,7 @@ class Labeller:
 
     def _ask(self, positions: np.ndarray) -> None:
         """Keep each label as it comes, since a generator may fail part of the way."""
-        answer, count = on_host(self._function(positions.copy())), 0
+        answer, count = _in_order(on_host(self._function(positions.copy())), positions), 0
         if not hasattr(answer, "__iter__") or (
             hasattr(answer, "__len__") and len(answer) != len(positions)
         ):
@@ -61,6 +61,15 @@ class Labeller:
             raise InputError(
                 f"y gave no label for {len(positions) - count:,} of the rows that it was asked for."
             )
+
+
+def _in_order(answer: Any, positions: np.ndarray) -> Any:
+    """A dict, or a Series whose index holds the positions, says itself which label is whose."""
+    if isinstance(answer, Mapping):
+        return [answer.get(position) for position in positions.tolist()]
+    if is_a(answer, "pandas", "Series") and set(answer.index) == set(positions.tolist()):
+        return answer.loc[positions]
+    return answer.to_pylist() if hasattr(answer, "to_pylist") else answer
 
 
 def is_missing(label: Any) -> bool:

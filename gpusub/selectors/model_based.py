@@ -81,13 +81,22 @@ class ModelBased(Selector):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows to start from, and those of them that were drawn uniformly.
 
-        The draw ignores the included rows, so that a selection in steps finds its pilot again.
+        The draw ignores the included rows, and a larger one begins with the smaller. So a selection
+        that is resumed or grown with the same seed finds its pilot again.
         """
-        size = self._pilot_size(run.n)
-        drawn = run.rng.choice(len(table), size, replace=False)
-        new = drawn[~np.isin(drawn, included)][: max(0, size - len(included))]
+        size, drawn = self._pilot_size(run.n), np.zeros(0, np.int64)
+        stream = np.random.default_rng(run.rng.integers(2**63))
+        while len(drawn) < size:
+            drawn = np.append(drawn, stream.integers(len(table), size=max(size, 1000)))
+            drawn = drawn[np.sort(np.unique(drawn, return_index=True)[1])]
+        drawn, earlier = drawn[:size], table.rows_at(run.included_at_random)
+        # Costly labels can be tested only against a pilot, so rows of unknown origin are none.
+        have = len(included) if run.labeller is None else len(earlier)
+        new = drawn[~np.isin(drawn, included)][: max(0, min(size - have, run.n - len(included)))]
         taken = union_of(np, included, new)
-        return taken, taken[np.isin(taken, drawn)]
+        # Past the first gap, a drawn row is among those taken only because it was designed.
+        unbroken = drawn[np.logical_and.accumulate(np.isin(drawn, taken))]
+        return taken, union_of(np, earlier, unbroken)
 
     def _with_every_class(self, run: Run, table: Table, taken: np.ndarray) -> np.ndarray:
         """Add a few rows of each class that the pilot missed, as a twentieth of n allows."""

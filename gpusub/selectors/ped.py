@@ -188,6 +188,7 @@ class PED(Selector):
         for depth in depths:
             samples = [draw_rows(len(table), t_s, rng) for _ in range(self.n_trees)]
             trees += grow_trees(table, samples, Growth(depth, None, min_leaf), rng)
+        # The paper's limit of n / t_h leaves. If no tree meets it, the trees are cut back.
         small = [] if self.share_trees else [t for t in trees if t.n_leaves <= most_leaves]
         return small or [tree.cut_to(most_leaves) for tree in trees]
 
@@ -245,6 +246,7 @@ class PED(Selector):
             groups = Groups(None, of_row, sizes, picks)
         with run.stages.run("twin") as report:
             twinner = Twinner(pool, coordinates, run.rng, report)
+            # The paper's lines 3 to 7 are `Twinner.trimmed`, in sampling/twinning.py.
             method = (
                 partial(twinner.balanced, block_size=self.block_size)
                 if self.sampling == "blocked"

@@ -8,6 +8,7 @@ import numpy as np
 from gpusub.data.draws import draw_rows, union_of
 from gpusub.data.reading import read_rows
 from gpusub.data.table import Rows, Table
+from gpusub.data.targets import Labels
 from gpusub.errors import InputError
 from gpusub.kernels import kernels_for
 from gpusub.kernels.blas import serial_blas
@@ -124,11 +125,19 @@ def fit_against_pilot(
     p_value = (
         _fit_and_test(model, designed, pilot, start, can_correct=False)
         if len(designed.rows)
+        and _informative_rows(pilot.table) >= 2 * model.specification_.layout.size
         else np.nan
     )
     check = FitCheck(p_value, len(pilot.rows))
     _fit_robustly(model, pilot if check.has_failed else reader, start)
     return replace(check, remedy="pilot" if check.has_failed else None)
+
+
+def _informative_rows(table: Table) -> int:
+    """A pilot with a handful of events can neither test a fit nor take its place."""
+    if not isinstance(table.target, Labels):
+        return len(table)
+    return len(table) - int(table.count_codes(table.y, len(table.target.classes)).max())
 
 
 def _fit_and_test(

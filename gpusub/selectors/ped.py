@@ -32,7 +32,7 @@ _MIN_SHARE = {"classification": 0.25, "regression": 0.6}
 _MIN_LEAF = {"classification": 1, "regression": 5}
 # A class that expects this many picks is missed less than once in 10^5 selections.
 _SAFE_PICKS = 12
-# For the same work, a few trees on larger samples give purer strata than many on small ones.
+_PAPER_TREES = 10
 _LARGER_SAMPLE = 6
 _FEWEST_POOL_PER_PICK = 8
 
@@ -52,12 +52,13 @@ class PED(Selector):
     n, random_state, device
         As for `Selector`.
     sample_size : int, optional
-        The rows that each tree is grown on (t_s). None means 6 sqrt(N), or the paper's sqrt(N)
-        without `share_trees`.
+        The rows that each tree is grown on (t_s). None means n / 2, kept between sqrt(N) and
+        6 sqrt(N), or the paper's sqrt(N) without `share_trees`.
     max_depth : int, optional
         The deepest cap on the trees (t_d). None means log2(sample_size), and at least 3.
-    n_trees : int
-        The trees per depth cap (t_n). The paper grows 10.
+    n_trees : int, optional
+        The trees per depth cap (t_n). None means the paper's 10, or fewer for the same work if the
+        default samples are larger.
     min_rows : int
         The fewest rows from a stratum (t_h). A tree may have n / min_rows leaves.
     min_share : float, optional
@@ -99,7 +100,7 @@ class PED(Selector):
         *,
         sample_size: int | None = None,
         max_depth: int | None = None,
-        n_trees: int = 2,
+        n_trees: int | None = None,
         min_rows: int = 5,
         min_share: float | None = None,
         sampling: str = "blocked",
@@ -133,7 +134,6 @@ class PED(Selector):
         PED
         """
         exact: dict[str, Any] = {
-            "n_trees": 10,
             "min_share": 0.0,
             "sampling": "trimmed",
             "share_trees": False,
@@ -167,18 +167,30 @@ class PED(Selector):
     def _partition(self, run: Run) -> tuple[Table, Any, Tree, np.ndarray]:
         """Return a sample in memory, its levels' order, the best tree, and its nodes' sums."""
         rows = run.rows
-        usual = math.isqrt(len(rows)) * (_LARGER_SAMPLE if self.share_trees else 1)
-        t_s = min(len(rows), self.sample_size or usual)
+        t_s, t_n = self._tree_sizes(len(rows), run.n)
         with run.stages.run("encode"):
-            wanted = max(self.n_trees * t_s, min(MOST_SCORED_ROWS, rows_in_budget(rows)))
+            wanted = max(t_n * t_s, min(MOST_SCORED_ROWS, rows_in_budget(rows)))
             sample = rows.sample(wanted / len(rows), run.rng)
             levels = order_levels(sample, rows)
         with run.stages.run("grow trees", grower_name(rows.kernels)):
-            trees = self._grow_trees(sample, min(t_s, len(sample)), run.n, run.rng)
+            trees = self._grow_trees(sample, min(t_s, len(sample)), t_n, run.n, run.rng)
         with run.stages.run("score trees"):
             return sample, levels, *purest_tree(rows, sample, trees, run.rng)
 
-    def _grow_trees(self, table: Table, t_s: int, n: int, rng: np.random.Generator) -> list[Tree]:
+    def _tree_sizes(self, N: int, n: int) -> tuple[int, int]:
+        """Return t_s and t_n. For the same work, a few trees on larger samples give purer strata.
+
+        But a small n cannot fill their many strata, and on noisy labels then loses to uniform rows.
+        """
+        root = math.isqrt(N)
+        if self.sample_size or not self.share_trees:
+            return min(N, self.sample_size or root), self.n_trees or _PAPER_TREES
+        t_s = min(N, max(root, min(n // 2, _LARGER_SAMPLE * root)))
+        return t_s, self.n_trees or round(_PAPER_TREES * root / t_s)
+
+    def _grow_trees(
+        self, table: Table, t_s: int, t_n: int, n: int, rng: np.random.Generator
+    ) -> list[Tree]:
         """Grow t_n trees on t_s rows for each depth from 3 to t_d, with at most n / t_h leaves."""
         t_d = int(self.max_depth or max(_SHALLOWEST_CAP, math.floor(math.log2(t_s))))
         most_leaves = max(1, n // self.min_rows)
@@ -186,7 +198,7 @@ class PED(Selector):
         depths = range(t_d if self.share_trees else min(_SHALLOWEST_CAP, t_d), t_d + 1)
         trees, min_leaf = [], _MIN_LEAF[table.target.task] if table.target else 1
         for depth in depths:
-            samples = [draw_rows(len(table), t_s, rng) for _ in range(self.n_trees)]
+            samples = [draw_rows(len(table), t_s, rng) for _ in range(t_n)]
             trees += grow_trees(table, samples, Growth(depth, None, min_leaf), rng)
         # The paper's limit of n / t_h leaves. If no tree meets it, the trees are cut back.
         small = [] if self.share_trees else [t for t in trees if t.n_leaves <= most_leaves]
@@ -271,9 +283,9 @@ class PED(Selector):
 
     def check_parameters(self) -> None:
         super().check_parameters()
-        for name in ("n_trees", "min_rows", "block_size"):
+        for name in ("min_rows", "block_size"):
             whole_number(name, getattr(self, name))
-        for name in ("sample_size", "max_depth"):
+        for name in ("sample_size", "max_depth", "n_trees"):
             if getattr(self, name) is not None:
                 whole_number(name, getattr(self, name))
         for name in ("share_trees", "keep_classes"):

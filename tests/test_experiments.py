@@ -188,11 +188,11 @@ def test_published_values_stand_beside_ours(run, tmp_path):
 def test_a_killed_sweep_resumes_and_a_changed_one_starts_afresh(run, monkeypatch):
     ran, real = [], runner._run
 
-    def counting(cell, splits):
+    def counting(cell, *others):
         ran.append(cell.repeat)
         if len(ran) == 3:
             raise KeyboardInterrupt
-        return real(cell, splits)
+        return real(cell, *others)
 
     monkeypatch.setattr(runner, "_run", counting)
     with pytest.raises(KeyboardInterrupt):

@@ -44,7 +44,7 @@ def counted(cupy, call, *arrays):
         (gpusub.IBOSS(1000), 200, 20),
         (gpusub.OSMAC(1000), 220, 30),
         (GroupExchange(1000), 300, 40),
-        (GroupExchange(1000, model=MixtureOfExperts(3, n_starts=1)), 700, 42),
+        (GroupExchange(1000, model=MixtureOfExperts(3)), 700, 42),
         (gpusub.Guided(1000), 2000, 60),
     ],
     ids=repr,
@@ -54,8 +54,17 @@ def test_a_selection_asks_little_of_the_device(cupy, selector, most_operations, 
     data = simulators.slides_mixture(
         8000 if isinstance(selector, gpusub.Guided) else 40_000, random_state=0
     )
+    if isinstance(selector, GroupExchange) and selector.model is None:
+        data = simulators.twonorm(40_000, 4, random_state=0)  # where its logit is true
     operations, downloads = counted(cupy, selector.select, *data)
     assert 0 < operations <= most_operations and 0 < downloads <= most_downloads
+
+
+def test_correcting_a_wrong_model_asks_little_more(cupy):
+    X, y = simulators.twonorm(40_000, 4, random_state=0)
+    selector = GroupExchange(1000, random_state=0, device="cuda")
+    operations, downloads = counted(cupy, selector.fit, np.exp(X), y)
+    assert selector.subdata_.fit_check.passes and operations <= 700 and downloads <= 55
 
 
 @pytest.mark.parametrize(("n_rows", "n_experts"), [(40_000, 3), (1_000_000, 2)])
@@ -79,7 +88,9 @@ def test_downloads_do_not_grow_with_the_rows(cupy, make, monkeypatch):
     )
     totals = []
     for n_rows in (50_000, 250_000):
-        selector = make(60, random_state=0, device="cuda", **options)
+        # Fewer designed rows would at times be separated, which costs a correction.
+        n = 600 if make is GroupExchange else 60
+        selector = make(n, random_state=0, device="cuda", **options)
         counted(cupy, selector.select, *simulators.twonorm(n_rows, 2, random_state=0))
         totals.append(sum(ledger.downloads))
     assert totals[1] < 1.15 * totals[0]
@@ -103,7 +114,12 @@ def test_group_exchange_keeps_one_cache_and_only_in_free_memory(cupy, monkeypatc
     for free in (1 << 36, cache // 10):
         monkeypatch.setattr(machine, "free_bytes", free)
         before = ledger.held
-        counted(cupy, GroupExchange(200, rounds=3, random_state=0, device="cuda").select, X, y)
+        counted(
+            cupy,
+            GroupExchange(200, rounds=3, check_fit=False, random_state=0, device="cuda").select,
+            X,
+            y,
+        )
         peaks.append(ledger.peak - before)
     assert 0.9 * cache < peaks[0] - peaks[1] < 1.1 * cache
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from experiments.benchmark.design_cases import design_case
 from experiments.benchmark.harness import Bench, header, row
-from gpusub import PED, design, simulators
+from gpusub import PED, Twinning, design, simulators
 from gpusub.kernels import Array, Kernels, kernels_for
 from gpusub.kernels.interface import Blocks, Coordinates, Forest
 
@@ -118,6 +118,7 @@ def _use_every_kernel(bench: Bench, kernels: Kernels, N: int) -> None:
     PED(max(300, N // 100), device=bench.device, random_state=0).select(*bench.placed(X, y))
     some = bench.placed(X[: N // 50], X[: N // 50, 0] + y[: N // 50])
     PED(max(20, N // 5000), sampling="exact", device=bench.device, random_state=0).select(*some)
+    Twinning(300, device=bench.device).select(*bench.placed(X[:3000]))  # a toy's strata need no cut
     model, X = design_case("mixture", N, bench.device)
     problem = design.Problem(model, *bench.placed(X))
     problem.objective(np.full(N, 0.5))  # the solver itself sums over few rows

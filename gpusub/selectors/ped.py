@@ -32,6 +32,7 @@ _MIN_SHARE = {"classification": 0.25, "regression": 0.6}
 _MIN_LEAF = {"classification": 1, "regression": 5}
 # A class that expects this many picks is missed less than once in 10^5 selections.
 _SAFE_PICKS = 12
+_AMPLE_SAMPLE = 4000
 _PAPER_TREES = 10
 _LARGER_SAMPLE = 6
 _FEWEST_POOL_PER_PICK = 8
@@ -52,13 +53,13 @@ class PED(Selector):
     n, random_state, device
         As for `Selector`.
     sample_size : int, optional
-        The rows that each tree is grown on (t_s). None means n / 2, kept between sqrt(N) and
-        6 sqrt(N), or the paper's sqrt(N) without `share_trees`.
+        The rows that each tree is grown on (t_s). None means the paper's sqrt(N), or for classes
+        with `share_trees` n / 2, but at most 6 sqrt(N) or 4,000, and at least sqrt(N).
     max_depth : int, optional
         The deepest cap on the trees (t_d). None means log2(sample_size), and at least 3.
     n_trees : int, optional
-        The trees per depth cap (t_n). None means the paper's 10, or fewer for the same work if the
-        default samples are larger.
+        The trees per depth cap (t_n). None means the paper's 10, or as few as 2 if the default
+        samples are large.
     min_rows : int
         The fewest rows from a stratum (t_h). A tree may have n / min_rows leaves.
     min_share : float, optional
@@ -167,7 +168,7 @@ class PED(Selector):
     def _partition(self, run: Run) -> tuple[Table, Any, Tree, np.ndarray]:
         """Return a sample in memory, its levels' order, the best tree, and its nodes' sums."""
         rows = run.rows
-        t_s, t_n = self._tree_sizes(len(rows), run.n)
+        t_s, t_n = self._tree_sizes(rows, run.n)
         with run.stages.run("encode"):
             wanted = max(t_n * t_s, min(MOST_SCORED_ROWS, rows_in_budget(rows)))
             sample = rows.sample(wanted / len(rows), run.rng)
@@ -177,16 +178,18 @@ class PED(Selector):
         with run.stages.run("score trees"):
             return sample, levels, *purest_tree(rows, sample, trees, run.rng)
 
-    def _tree_sizes(self, N: int, n: int) -> tuple[int, int]:
+    def _tree_sizes(self, rows: Rows, n: int) -> tuple[int, int]:
         """Return t_s and t_n. For the same work, a few trees on larger samples give purer strata.
 
         But a small n cannot fill their many strata, and on noisy labels then loses to uniform rows.
+        For a numeric target, more strata would chase its extreme values.
         """
-        root = math.isqrt(N)
-        if self.sample_size or not self.share_trees:
+        N, root = len(rows), math.isqrt(len(rows))
+        if self.sample_size or not (self.share_trees and isinstance(rows.target, Labels)):
             return min(N, self.sample_size or root), self.n_trees or _PAPER_TREES
-        t_s = min(N, max(root, min(n // 2, _LARGER_SAMPLE * root)))
-        return t_s, self.n_trees or round(_PAPER_TREES * root / t_s)
+        t_s = min(N, max(root, min(n // 2, _LARGER_SAMPLE * root, _AMPLE_SAMPLE)))
+        work = min(_PAPER_TREES * root, 2 * _AMPLE_SAMPLE)
+        return t_s, self.n_trees or max(2, round(work / t_s))
 
     def _grow_trees(
         self, table: Table, t_s: int, t_n: int, n: int, rng: np.random.Generator

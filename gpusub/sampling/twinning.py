@@ -23,6 +23,7 @@ _POOL_CELLS_PER_PICK = 192
 # A group that expects this many rows more than it needs falls short once in 10^14.
 _SPARE_ROWS = 32
 _SMALLEST_CELL = 32
+_USUAL_BLOCK = 64
 _SMALLEST_RUN = 1024
 
 
@@ -73,7 +74,8 @@ class Twinner:
         matter most, so the cells grow, up to twice `block_size` points.
         """
         kernels, picked = self.table.kernels, [self.table.kernels.xp.zeros(0, np.int64)]
-        for rows, points, order, blocks, scales in self._batches(self._pool(groups), np.float32):
+        pool = self._pool(groups, max(1, block_size // _USUAL_BLOCK))
+        for rows, points, order, blocks, scales in self._batches(pool, np.float32):
             runs = Blocks(blocks.bounds, blocks.metric, _power_of_two(blocks.sizes / _SMALLEST_RUN))
             order, sizes = bisect(kernels, points, order, runs, scales), blocks.sizes
             while (sizes > blocks.picks).any():
@@ -138,16 +140,18 @@ class Twinner:
         given = (totals[group] * so_far + self.rng.integers(whole)[group]) // whole[group]
         return np.diff(bounds_of(totals)[group] + given, prepend=0)
 
-    def _pool(self, groups: Groups) -> Groups:
+    def _pool(self, groups: Groups, multiple: int) -> Groups:
         """Thin the groups, and deal any that still overfills a batch into random pieces.
 
         A pool of m rows per pick adds at most 1 / m of uniform sampling's variance. Wide points
-        get a smaller pool, since they cost more and leave less to gain.
+        get a smaller pool, since they cost more and leave less to gain. Larger blocks balance
+        better, so they get a `multiple` of the pool.
         """
         kernels, xp = self.table.kernels, self.table.kernels.xp
         per_pick = np.clip(
             _POOL_CELLS_PER_PICK // self.coordinates.width, _LEAST_POOL_PER_PICK, MOST_POOL_PER_PICK
         )
+        per_pick = min(multiple * per_pick, self._batch_rows // 16)  # so that no piece owes nothing
         wanted = np.minimum(groups.sizes, per_pick * groups.picks + _SPARE_ROWS)
         n_pieces = -(-wanted // self._batch_rows)
         if (wanted == groups.sizes).all() and (n_pieces == 1).all():

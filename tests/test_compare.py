@@ -222,10 +222,10 @@ def test_a_splitter_that_ignores_the_groups_is_refused():
 def test_the_best_selector_keeps_its_options():
     X, y = gpusub.simulators.radial(5000, random_state=0)
     found = gpusub.compare(
-        X, y, None, [150], [gpusub.PED(9, min_rows=3)], "balanced_accuracy", repeats=8
+        X, y, None, [400], [gpusub.PED(9, min_rows=3)], "balanced_accuracy", repeats=8
     )
     assert isinstance(found.best, gpusub.PED) and "uniform rows." in found.summary()
-    assert (clone(found.best).n, found.best.min_rows) == (150, 3)
+    assert (clone(found.best).n, found.best.min_rows) == (400, 3)
 
 
 @pytest.mark.parametrize(("name", "words"), [("in.csv", []), ("in.parquet", ["--stream"])])

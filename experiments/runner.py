@@ -81,10 +81,11 @@ def _selector(cell: Cell, learner: Any, settings: dict[str, Any]) -> Any:
     """Make the cell's selector, and tell it the learner if it has an option for that."""
     if cell.size is None:
         return None
-    model: dict[str, Any] = {"model": learner} if isinstance(learner, Model) else {}
-    if settings["task"] == "regression" and not model:
-        model = {"model": gpusub.LinearModel()}  # counts could pass for classes
-    told = {"estimator": learner, **model} if cell.selector.options["sees_learner"] else {}
+    told: dict[str, Any] = {}
+    if settings["task"] == "regression":
+        told["model"] = gpusub.LinearModel()  # counts could pass for classes
+    if cell.selector.options["sees_learner"]:
+        told |= {"estimator": learner} | ({"model": learner} if isinstance(learner, Model) else {})
     selector = cell.selector.build(n=cell.size, **told, **settings)
     if isinstance(selector, gpusub.Guided) and type(selector.estimator) in _FORESTS:
         selector.set_params(estimator=None)  # its built-in student is a faster form of this forest
@@ -100,6 +101,7 @@ def _run_split(cell: Cell, split: Split, known: _Selections) -> tuple[Prediction
     learner, train, subdata = cell.learner.build(**settings), split.train, None
     is_model = isinstance(learner, Model)
     selector = _selector(cell, learner, settings)
+    sees_learner = selector is not None and cell.selector.options["sees_learner"]
 
     started, selecting = perf_counter(), 0.0
     if selector is not None:
@@ -113,14 +115,14 @@ def _run_split(cell: Cell, split: Split, known: _Selections) -> tuple[Prediction
             perf_counter() - started,
         )
         is_told = {"model", "estimator"} & selector.get_params().keys()
-        if not (is_told and cell.selector.options["sees_learner"]):
+        if not (is_told and sees_learner):
             known[key] = subdata, selecting
     selected = perf_counter()
     if subdata is not None:
         train = train.at(subdata.indices)
     if settings["task"] == "classification" and (train.y == train.y[0]).all():
         learner = DummyClassifier().fit(train.numbers, train.y)  # most learners refuse one class
-    elif subdata is not None and subdata.rounds is not None and is_model:
+    elif subdata is not None and subdata.rounds is not None and is_model and sees_learner:
         learner = subdata.model
     elif subdata is not None and cell.selector.options["use_weights"]:
         if subdata.weights is None:

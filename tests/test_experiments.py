@@ -539,3 +539,9 @@ def test_uniform_sampling_does_not_pass_for_the_papers_method(published):
     other_draws = pd.DataFrame(np.random.default_rng(0).normal(0, 0.8, (10, 500)))
     gains = zip(other_draws.mean(), other_draws.sem(), strict=True)
     assert np.mean([verdict(*gain, 10, published, 50) == "reproduced" for gain in gains]) < 0.04
+
+
+def test_a_learner_that_the_selector_does_not_see_is_still_the_one_scored(run):
+    hidden = *SMALL, "selector=group_exchange", "selector.sees_learner=false", "repeats=1"
+    free, flat = (run(*hidden, f"learner.ridge={ridge}").log_loss[0] for ridge in (0.001, 1e9))
+    assert flat == pytest.approx(np.log(2), abs=0.1) and free != flat

@@ -4,11 +4,11 @@ import logging
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from typer import Option
 
+from gpusub.cli import inputs
+from gpusub.cli.inputs import Columns
 from gpusub.cli.methods import _class_of
-from gpusub.cli.select import Columns, _advising_to_stream, _opened
 from gpusub.cli.stopping import interruptibly
 from gpusub.errors import InputError
 from gpusub.printing import printable
@@ -19,9 +19,7 @@ _TIME_SPLITS = 3
 
 
 def compare(
-    source: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="Parquet (file or folder), Arrow, or CSV.")
-    ],
+    source: inputs.Source,
     target: Annotated[str, Option(help="The label: a name, or a position from 0.")],
     sizes: Annotated[
         Columns, Option("-n", "--size", "--sizes", help="Sizes to try, such as 1000,5%.")
@@ -44,21 +42,19 @@ def compare(
     ] = None,
     plot: Annotated[Path | None, Option(help="Draw the scores in a .png, .pdf or .svg.")] = None,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same scores.")] = 0,
-    device: Annotated[str, Option(help="auto, cuda or cpu.")] = "auto",
+    device: inputs.Device = "auto",
     drop: Annotated[Columns, Option(help="A column to leave out.")] = None,
-    categorical: Annotated[Columns, Option(help="A column to treat as a category.")] = None,
-    separator: Annotated[str | None, Option(help="Text: the field separator.")] = None,
-    header: Annotated[bool | None, Option(help="Text: whether names come first.")] = None,
-    skip_rows: Annotated[int | None, Option(min=0, help="Text: title lines to skip.")] = None,
-    units_row: Annotated[bool, Option("--units-row", help="Text: skip the second row.")] = False,
-    encoding: Annotated[str, Option(help="Text: the character encoding.")] = "utf-8",
-    decimal: Annotated[str | None, Option(help="Text: the decimal mark, . or ,")] = None,
-    date_format: Annotated[str | None, Option(help="Text: such as %d/%m/%Y.")] = None,
-    missing: Annotated[Columns, Option(help="Text: another spelling of no value.")] = None,
-    quotes: Annotated[bool | None, Option(help="Text: whether quotes enclose cells.")] = None,
-    stream: Annotated[
-        bool | None, Option(help="Parquet: read it in passes. The default above 500M cells.")
-    ] = None,
+    categorical: inputs.Categorical = None,
+    separator: inputs.Separator = None,
+    header: inputs.Header = None,
+    skip_rows: inputs.SkipRows = None,
+    units_row: inputs.UnitsRow = False,
+    encoding: inputs.Encoding = "utf-8",
+    decimal: inputs.Decimal = None,
+    date_format: inputs.DateFormat = None,
+    missing: inputs.Missing = None,
+    quotes: inputs.Quotes = None,
+    stream: inputs.Stream = None,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress.")] = False,
 ) -> None:
     """Find which method, and how many rows of INPUT, serve a learner and a metric."""
@@ -100,14 +96,14 @@ def compare(
 
     def read(label: str, left_out: list[str]) -> Any:
         keys = ColumnKeys(label, left_out, categorical or ())
-        return _opened(source, parquet, keys, text, streams, "cpu")
+        return inputs.opened(source, parquet, keys, text, streams, "cpu")
 
     def read_and_compare() -> tuple[Any, Any]:
         file = read(target, [*(drop or ()), *filter(None, [groups])])
         column = read(groups, []).target if groups else None
         return file, comparing.compare(file.features, file.target, groups=column, **options)
 
-    with _advising_to_stream(parquet is not None):
+    with inputs.advising_to_stream(parquet is not None):
         file, report = interruptibly(read_and_compare)
     print(*file.notes, report.summary(), sep="\n")
     if output and written:

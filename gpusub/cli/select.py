@@ -9,29 +9,27 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from gpusub.cli import inputs
+from gpusub.cli.inputs import Columns
 from gpusub.cli.methods import build, usual_model_for
 from gpusub.cli.stopping import interruptibly
-from gpusub.errors import DeviceError, InputError
+from gpusub.errors import InputError
 from gpusub.printing import printable
 from gpusub.registry import SELECTORS
 from gpusub.stages import Progress
 
-Columns = list[str] | None
-
 
 def select(
     context: typer.Context,
-    source: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="Parquet (file or folder), Arrow, or CSV.")
-    ],
+    source: inputs.Source,
     size: Annotated[str, Option("-n", "--size", help="Rows to keep: 5000, 1% or 0.01.")],
     output: Annotated[Path, Option("-o", "--output", help="A .parquet, .arrow, .csv or .tsv.")],
     target: Annotated[str | None, Option(help="The label: a name, or a position from 0.")] = None,
     method: Annotated[str, Option(help=f"One of {', '.join(SELECTORS)}.")] = "ped",
     seed: Annotated[int, Option(min=0, help="The same seed gives the same rows.")] = 0,
-    device: Annotated[str, Option(help="auto, cuda or cpu.")] = "auto",
+    device: inputs.Device = "auto",
     drop: Annotated[Columns, Option(help="A column to write but not select on.")] = None,
-    categorical: Annotated[Columns, Option(help="A column to treat as a category.")] = None,
+    categorical: inputs.Categorical = None,
     index_column: Annotated[str | None, Option(help="Add the row positions, so named.")] = None,
     weight_column: Annotated[str | None, Option(help="Add the weights, so named.")] = None,
     include: Annotated[
@@ -44,18 +42,16 @@ def select(
     coefficients: Annotated[
         bool, Option("--coefficients", help="Print the table of --model, fitted on the rows.")
     ] = False,
-    separator: Annotated[str | None, Option(help="Text: the field separator.")] = None,
-    header: Annotated[bool | None, Option(help="Text: whether names come first.")] = None,
-    skip_rows: Annotated[int | None, Option(min=0, help="Text: title lines to skip.")] = None,
-    units_row: Annotated[bool, Option("--units-row", help="Text: skip the second row.")] = False,
-    encoding: Annotated[str, Option(help="Text: the character encoding.")] = "utf-8",
-    decimal: Annotated[str | None, Option(help="Text: the decimal mark, . or ,")] = None,
-    date_format: Annotated[str | None, Option(help="Text: such as %d/%m/%Y.")] = None,
-    missing: Annotated[Columns, Option(help="Text: another spelling of no value.")] = None,
-    quotes: Annotated[bool | None, Option(help="Text: whether quotes enclose cells.")] = None,
-    stream: Annotated[
-        bool | None, Option(help="Parquet: read it in passes. The default above 500M cells.")
-    ] = None,
+    separator: inputs.Separator = None,
+    header: inputs.Header = None,
+    skip_rows: inputs.SkipRows = None,
+    units_row: inputs.UnitsRow = False,
+    encoding: inputs.Encoding = "utf-8",
+    decimal: inputs.Decimal = None,
+    date_format: inputs.DateFormat = None,
+    missing: inputs.Missing = None,
+    quotes: inputs.Quotes = None,
+    stream: inputs.Stream = None,
     scheduler: Annotated[
         str | None, Option(help="Stream on the Dask cluster at this address.")
     ] = None,
@@ -109,7 +105,9 @@ def select(
 
     def read_and_select() -> tuple[Any, Any, list[Any]]:
         progress("read", 0)
-        file = _opened(source, parquet, keys, text, stream, device if selector.on_gpu else "cpu")
+        file = inputs.opened(
+            source, parquet, keys, text, stream, device if selector.on_gpu else "cpu"
+        )
         _check_new_names(file.column_names, index_column, weight_column)
         own, fitted = selector, model
         if is_model_open and (model or coefficients):
@@ -144,7 +142,7 @@ def select(
 
     with (
         _progress_bar(quiet) as progress,
-        scheduling(scheduler, device) if stream else _advising_to_stream(parquet is not None),
+        scheduling(scheduler, device) if stream else inputs.advising_to_stream(parquet is not None),
     ):
         file, rows, report = interruptibly(read_and_select)
         with replacing(output) as draft:
@@ -165,38 +163,6 @@ def _positions_in(earlier: Path, index_column: str | None) -> Any:
     positions = read_file(earlier, index_column).target
     assert positions is not None
     return positions.to_numpy()
-
-
-def _opened(path: Path, parquet: Any, keys: Any, text: Any, stream: bool, device: str) -> Any:
-    """Parquet stays in its files if it is streamed, or if cuDF will read it into the GPU."""
-    from gpusub.io.columns import TableFile
-    from gpusub.io.formats import naming_errors, read_file
-    from gpusub.kernels import kernels_for
-    from gpusub.kernels.rapids import can_use
-
-    if parquet is None:
-        return read_file(path, keys.target, drop=keys.drop, categorical=keys.categorical, text=text)
-    with naming_errors(path):
-        roles = keys.roles(parquet.schema, parquet.n_rows)  # a wrong name fails before any reading
-        if not (stream or can_use("cudf", kernels_for(device))):
-            return TableFile.of_typed(parquet.read(), keys)
-    from gpusub.io.streaming import StreamedFile
-
-    return StreamedFile(parquet, roles, device, is_whole=not stream)
-
-
-@contextmanager
-def _advising_to_stream(is_parquet: bool) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError as error:
-        first = "Pass" if is_parquet else "Save the input as Parquet, and pass"
-        raise MemoryError(f"{first} --stream to read it in passes. {error}".strip()) from None
-    except DeviceError as error:
-        advice = " In the command, --stream does that for Parquet." * isinstance(
-            error.__cause__, MemoryError
-        )
-        raise DeviceError(f"{error}{advice}") from None
 
 
 def _check_new_names(taken: list[str], *new: str | None) -> None:

@@ -12,7 +12,7 @@ from scipy.special import chdtrc, ndtr, ndtri
 
 from gpusub.models.base import Model, adopt, minimise
 from gpusub.models.columns import ColumnReader
-from gpusub.models.estimation import estimate
+from gpusub.models.estimation import Estimate, estimate
 from gpusub.models.objective import Objective, ObjectiveInPasses
 from gpusub.models.optimisers import Minimum, damped_newton, solve_positive, trust_region
 
@@ -63,6 +63,12 @@ class FitCheck:
         )
 
 
+def robust_estimate(model: Model, objective: Objective, minimum: Minimum) -> Estimate:
+    """A test can miss a wrong variance, so the errors are the sandwich unless the user chose."""
+    errors = "sandwich" if model.errors == "auto" else model.errors
+    return estimate(objective, minimum, errors, False, None, model.has_one_optimum)
+
+
 def compare_with_other_rows(
     model: Model, designed: Objective, minimum: Minimum, others: ColumnReader
 ) -> float:
@@ -94,9 +100,14 @@ def compare_with_other_rows(
     variances, axes = eigh(covariance / unit / unit[:, None])
     statistic = (axes.T @ (difference / unit)) ** 2 @ (1 / np.maximum(variances, 1e-24))
     to_public = layout.to_public[layout.to_public.any(axis=1)]
-    spreads = np.maximum(((to_public @ covariance) * to_public).sum(axis=1), 1e-300)
+    spreads = np.maximum(_variances(to_public, covariance), 1e-300)
     largest = np.sqrt(((to_public @ difference) ** 2 / spreads).max())
     return float(min(1, 2 * chdtrc(layout.size, statistic), 4 * len(spreads) * ndtr(-largest)))
+
+
+def _variances(combinations: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """Return the diagonal of K V K'."""
+    return ((combinations @ covariance) * combinations).sum(axis=1)
 
 
 def _allow_for_bias(model: Model, shift: np.ndarray, pooled_covariance: np.ndarray) -> None:
@@ -107,9 +118,7 @@ def _allow_for_bias(model: Model, shift: np.ndarray, pooled_covariance: np.ndarr
     one-sided 95% limit. Under a true model c is mostly zero.
     """
     to_public, own = model.specification_.layout.to_public, model.estimate_.covariance
-    variances, pooled = (
-        ((to_public @ V) * to_public).sum(axis=1) for V in (own, pooled_covariance)
-    )
+    variances, pooled = _variances(to_public, own), _variances(to_public, pooled_covariance)
     distances = np.abs(to_public @ shift)
     needed = ((distances + ndtri(0.95) * np.sqrt(pooled.clip(0))) / ndtri(0.975)) ** 2
     c = np.clip(((needed - variances) / (distances**2 + 1e-300)).max(), 0, _MOST_ALLOWANCE)
@@ -132,7 +141,6 @@ def correct(model: Model, sample: ColumnReader, everything: ColumnReader) -> int
         )
     point = minimum.point
     is_close = point.gradient @ solve_positive(point.hessian, point.gradient) / 2 < tolerance
-    errors = "sandwich" if model.errors == "auto" else model.errors
-    found = estimate(objective, minimum, errors, False, None, model.has_one_optimum)
+    found = robust_estimate(model, objective, minimum)
     adopt(model, replace(found, converged=bool(is_close) and found.separation is None))
     return minimum.n_steps + 1

@@ -22,9 +22,8 @@ from gpusub.models.base import (
     terms_of,
     warn_of_faults,
 )
-from gpusub.models.checking import FitCheck, compare_with_other_rows, correct
+from gpusub.models.checking import FitCheck, compare_with_other_rows, correct, robust_estimate
 from gpusub.models.columns import ColumnReader
-from gpusub.models.estimation import estimate
 
 _FEWEST_CHECK_ROWS, _MOST_CHECK_ROWS = 20_000, 200_000
 
@@ -155,10 +154,8 @@ def _fit_and_test(
 
 
 def _fit_robustly(model: Model, reader: ColumnReader, start: np.ndarray | None) -> tuple[Any, Any]:
-    """A test can miss a wrong variance, so the errors are the sandwich unless the user chose."""
     objective, minimum = minimise(model, reader, None, start)
-    errors = "sandwich" if model.errors == "auto" else model.errors
-    adopt(model, estimate(objective, minimum, errors, False, None, model.has_one_optimum))
+    adopt(model, robust_estimate(model, objective, minimum))
     return objective, minimum
 
 

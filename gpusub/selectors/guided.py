@@ -1,18 +1,20 @@
 """Guided selection: the rows that bring a student's predictions nearest to a teacher's."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
-from gpusub.data.draws import draw_other_rows, grouped_order, row_uniforms
+from gpusub.data.draws import draw_other_rows, grouped_order
 from gpusub.data.levels import LevelOrder, order_levels
 from gpusub.data.table import Table, poisson_sample
 from gpusub.data.targets import Labels, Task
 from gpusub.errors import InputError
+from gpusub.guidance.draws import Draws
 from gpusub.guidance.forests import n_outputs, outcomes
 from gpusub.guidance.inputs import student_of
+from gpusub.guidance.leans import LEANS, Lean
 from gpusub.guidance.students import EstimatorStudent, ForestStudent, Student
 from gpusub.guidance.teacher import FOLDS, teach
 from gpusub.kernels import Array
@@ -20,7 +22,6 @@ from gpusub.kernels.interface import bounds_of
 from gpusub.parameters import number_within, one_of, whole_number
 from gpusub.printing import printable
 from gpusub.results.subdata import Choice
-from gpusub.sampling.extremes import highest
 from gpusub.sampling.thinning import rare_class_budget, with_every_class
 from gpusub.selectors.base import Run, Selector
 from gpusub.trees.growers import grower_name
@@ -36,67 +37,6 @@ _LARGE_SHARE = 0.1
 # The teacher cannot learn a class of fewer rows, so their labels count for half.
 _SMALL_CLASS = 100
 _TILTS = np.array([0, 0.3, 0.6, 1, 1.5, 2, 3, 4, 6, 8, 11, 15], np.float32)
-
-
-@dataclass(frozen=True)
-class Lean:
-    """How the draws serve a metric.
-
-    A row is drawn in proportion to its gain to the power `focus`, from a pool of `pool` rows per
-    pick. `honesty` is how far the drawn labels must keep their noise, and `calibration` how firmly
-    the student's class shares are held to the teacher's. The teacher's probabilities are divided by
-    the class shares to the power `balance`, and raised to a power of at most `sharpness`. The share
-    `start` of n is drawn before the first round. The teacher's trees may be grown on `effort` rows
-    in all.
-    """
-
-    focus: float = 2
-    pool: int = 100
-    honesty: float = 0
-    calibration: float = 0
-    balance: float = 0
-    sharpness: float = 1
-    start: float = 0.15
-    rounds: int = 16
-    effort: int = 1_200_000
-    student_trees: int = 30
-    cost: str = ""
-
-
-_PROBABILITIES, _NUMBERS = Lean(honesty=0.9, calibration=4), Lean(focus=0.7)
-_LABELS = Lean(
-    focus=8,
-    pool=500,
-    start=0.03,
-    rounds=80,
-    sharpness=3,
-    effort=2_100_000,
-    student_trees=21,
-    cost="That costs the probabilities: a model of these rows is too sure of itself, and its "
-    "log-loss and AUC may be worse than a uniform sample's.",
-)
-LEANS: dict[str, dict[str | None, Lean]] = {
-    "classification": {
-        None: _PROBABILITIES,
-        **dict.fromkeys(
-            ["neg_log_loss", "neg_brier_score", "roc_auc", "roc_auc_ovr", "average_precision"],
-            _PROBABILITIES,
-        ),
-        "accuracy": _LABELS,
-        **dict.fromkeys(["f1", "f1_macro"], replace(_LABELS, balance=0.3)),
-        "balanced_accuracy": replace(_LABELS, balance=1),
-    },
-    "regression": dict.fromkeys(
-        [
-            None,
-            "r2",
-            "neg_mean_squared_error",
-            "neg_root_mean_squared_error",
-            "neg_mean_absolute_error",
-        ],
-        _NUMBERS,
-    ),
-}
 
 
 class Guided(Selector):
@@ -183,7 +123,7 @@ class Guided(Selector):
             "student", None if self.estimator is None else type(self.estimator).__name__
         ) as report:
             # 3. The start.
-            draws = _Draws(table, included, run.rng)
+            draws = Draws(table, included, run.rng)
             _start(draws, t, run.n, lean)
             # 4. The rounds: fit the student, and draw rows that would move it towards the teacher.
             rounds = self._round_count(run.n, len(table), lean)
@@ -274,36 +214,6 @@ class Guided(Selector):
         return tasks.pop() if tasks else "auto", None
 
 
-class _Draws:
-    """The rows chosen so far. They and all work on the candidates stay on the table's device."""
-
-    def __init__(self, table: Table, included: np.ndarray, rng: np.random.Generator) -> None:
-        self.table, self.rng, self.xp = table, rng, table.kernels.xp
-        self.rows, self.is_open = self.xp.asarray(included), self.xp.ones(len(table), bool)
-        self.is_open[self.rows] = False
-
-    def pool(self, size: int) -> Array:
-        """Return a fresh sample of about this many open rows, or all of them."""
-        table, n_open = self.table, len(self.table) - len(self.rows)
-        if size >= n_open:
-            return self.xp.flatnonzero(self.is_open)
-        return self.xp.flatnonzero(
-            self.is_open & (row_uniforms(table.kernels, len(table), self.rng) < size / n_open)
-        )
-
-    def add(self, pool: Array, weights: Array, count: int) -> None:
-        """Draw from the pool in proportion to the weights, by a race of exponential clocks."""
-        if count > 0:
-            self.take(pool[highest(self.xp, self.speeds(weights), count)])
-
-    def speeds(self, weights: Array) -> Array:
-        uniforms = row_uniforms(self.table.kernels, len(weights), self.rng).astype(np.float64)
-        return (weights.astype(np.float64) + 1e-30) / -self.xp.log(uniforms + 2.0**-25)
-
-    def take(self, rows: Array) -> None:
-        self.rows, self.is_open[rows] = self.xp.sort(self.xp.concatenate([self.rows, rows])), False
-
-
 def _candidates(run: Run) -> Table:
     rows = run.rows
     assert rows.target is not None
@@ -320,7 +230,7 @@ def _candidates(run: Run) -> Table:
     )
 
 
-def _start(draws: _Draws, t: Array, n: int, lean: Lean) -> None:
+def _start(draws: Draws, t: Array, n: int, lean: Lean) -> None:
     """Take typical rows of each class as the budget for rare ones allows, and then draw uniformly.
 
     For numbers, and where the labels are all that matters, the draw prefers rows near the teacher.

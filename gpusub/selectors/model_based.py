@@ -150,20 +150,22 @@ class ModelBased(Selector):
         notes = [f"Redundant given the earlier columns: {listed(redundant)}."] * bool(redundant)
         if run.labeller is None and run.rows.target is None:
             return {"model": partial(_refuse_model)}, notes
-        chosen = table.take(taken, kernels_for("cpu"))
-        chosen = chosen if run.labeller is None else run.labeller.labelled(chosen, model.task)
+
+        def chosen_on_host() -> Table:
+            chosen = table.take(taken, kernels_for("cpu"))
+            return chosen if run.labeller is None else run.labeller.labelled(chosen, model.task)
+
         if not checks:
-            picklable = replace(chosen, kernels=None)  # type: ignore[arg-type]
+            picklable = replace(chosen_on_host(), kernels=None)  # type: ignore[arg-type]
             fit = partial(_fit_later, model, everything.sources, everything.codes, picklable, start)
             return {"model": fit}, [*notes, f"The fit of the {name} was not tested."]
+        labelled = None if run.labeller is None else everything.on(chosen_on_host())
         with run.stages.run("check fit"):
-            if run.labeller is None:
+            if labelled is None:
                 sample = draw_rows(n_uniform, min(n_uniform, check_size(run.rows, run.n)), run.rng)
                 check = fit_against_sample(model, everything, table, taken, sample, start)
             else:
-                check = fit_against_pilot(
-                    model, everything.on(chosen), np.isin(taken, pilot), start
-                )
+                check = fit_against_pilot(model, labelled, np.isin(taken, pilot), start)
         record(model, check)
         details = {"model": partial(warn_of_faults, model), "fit_check": check}
         return details, [*notes, check.describe(name)]

@@ -1,0 +1,64 @@
+"""Guided's settings for each metric that `scoring` may name."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Lean:
+    """How the draws serve a metric.
+
+    A row is drawn in proportion to its gain to the power `focus`, from a pool of `pool` rows per
+    pick. `honesty` is how far the drawn labels must keep their noise, and `calibration` how firmly
+    the student's class shares are held to the teacher's. The teacher's probabilities are divided by
+    the class shares to the power `balance`, and raised to a power of at most `sharpness`. The share
+    `start` of n is drawn before the first round. The teacher's trees may be grown on `effort` rows
+    in all.
+    """
+
+    focus: float = 2
+    pool: int = 100
+    honesty: float = 0
+    calibration: float = 0
+    balance: float = 0
+    sharpness: float = 1
+    start: float = 0.15
+    rounds: int = 16
+    effort: int = 1_200_000
+    student_trees: int = 30
+    cost: str = ""
+
+
+_PROBABILITIES, _NUMBERS = Lean(honesty=0.9, calibration=4), Lean(focus=0.7)
+_LABELS = Lean(
+    focus=8,
+    pool=500,
+    start=0.03,
+    rounds=80,
+    sharpness=3,
+    effort=2_100_000,
+    student_trees=21,
+    cost="That costs the probabilities: a model of these rows is too sure of itself, and its "
+    "log-loss and AUC may be worse than a uniform sample's.",
+)
+LEANS: dict[str, dict[str | None, Lean]] = {
+    "classification": {
+        None: _PROBABILITIES,
+        **dict.fromkeys(
+            ["neg_log_loss", "neg_brier_score", "roc_auc", "roc_auc_ovr", "average_precision"],
+            _PROBABILITIES,
+        ),
+        "accuracy": _LABELS,
+        **dict.fromkeys(["f1", "f1_macro"], replace(_LABELS, balance=0.3)),
+        "balanced_accuracy": replace(_LABELS, balance=1),
+    },
+    "regression": dict.fromkeys(
+        [
+            None,
+            "r2",
+            "neg_mean_squared_error",
+            "neg_root_mean_squared_error",
+            "neg_mean_absolute_error",
+        ],
+        _NUMBERS,
+    ),
+}

@@ -66,10 +66,48 @@ def test_the_default_serves_every_metric_and_a_learner_that_it_was_not_told_abou
             for metric in (log_loss, roc_auc_score)
         )
         assert aucs[1] > aucs[0] - 0.01
-        # A linear model is wrong here, so its level depends on where the rows lie.
+        # A linear model is wrong here, so Guided must be told of it to keep its level.
         assert losses[1] < losses[0] + 0.003 or isinstance(learner, LogisticRegression)
         if isinstance(learner, PaperForest):
             assert guided.mean() == pytest.approx(train[1].mean(), rel=0.2)
+
+
+def rare_event(n_rows, seed):
+    """A 1.7% event in two small clumps, around which a learner spreads what it sees."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 8))
+    distance = np.minimum(*(np.linalg.norm(X[:, :3] - at, axis=1) for at in (1, -1.2)))
+    return X, rng.logistic(size=n_rows) < 2 - 5.2 * distance
+
+
+@pytest.mark.parametrize("told", [None, LogisticRegression()], ids=repr)
+def test_the_student_predicts_a_rare_event_at_its_true_rate(told):
+    train, (X_test, y_test) = rare_event(30_000, 0), rare_event(20_000, 1)
+    learner = told or PaperForest(50, random_state=0)
+    uniform, guided = (
+        [
+            learner.fit(*make(random_state=s).fit_resample(*train)).predict_proba(X_test)[:, 1]
+            for s in range(3)
+        ]
+        for make in (partial(Uniform, 1000), partial(Guided, 1000, told))
+    )
+    assert np.mean(guided) == pytest.approx(train[1].mean(), rel=0.2)
+    losses = [np.mean([log_loss(y_test, own) for own in runs]) for runs in (uniform, guided)]
+    assert losses[1] < losses[0] + 0.003
+
+
+def test_leaning_towards_auc_takes_more_of_a_rare_class_and_ranks_it_better():
+    train, (X_test, y_test) = rare_event(30_000, 0), rare_event(20_000, 1)
+    safe, leaning = (
+        Guided(600, scoring=s, random_state=0).select(*train) for s in (None, "roc_auc")
+    )
+    aucs = [
+        roc_auc_score(y_test, forest.predict_proba(X_test)[:, 1])
+        for own in (safe, leaning)
+        for forest in [PaperForest(50, random_state=0).fit(*map(own.take, train))]
+    ]
+    assert aucs[1] > aucs[0] and leaning.take(train[1]).sum() > safe.take(train[1]).sum()
+    assert "overstates how often" in leaning.summary()
 
 
 def test_scoring_leans_towards_its_metric():
@@ -161,9 +199,10 @@ def test_an_estimator_must_be_a_classifier_or_a_regressor(estimator):
 
 def test_cuml_grows_the_forests(rapids):
     train, test = (simulators.twonorm(1200, 2, random_state=seed) for seed in (0, 1))
-    subdata = Guided(50, rounds=2, random_state=0, device="cuda").select(*train)
-    assert "cuML" in subdata.stages["teacher"].ran_on
-    assert PaperForest(20).fit(*map(subdata.take, train)).score(*test) > 0.93
+    runs = [Guided(50, rounds=2, random_state=s, device="cuda").select(*train) for s in range(3)]
+    assert "cuML" in runs[0].stages["teacher"].ran_on
+    scores = [PaperForest(20).fit(*map(own.take, train)).score(*test) for own in runs]
+    assert np.mean(scores) > 0.93
 
 
 @pytest.mark.parametrize(("scoring", "least"), [(None, 0.82), ("accuracy", 0.847)])

@@ -31,8 +31,8 @@ class Draws:
             self.take(pool[highest(self.xp, self.speeds(weights), count)])
 
     def speeds(self, weights: Array) -> Array:
-        uniforms = row_uniforms(self.table.kernels, len(weights), self.rng).astype(np.float64)
-        return (weights.astype(np.float64) + 1e-30) / -self.xp.log(uniforms + 2.0**-25)
+        clocks = self.xp.asarray(self.rng.standard_exponential(len(weights)))
+        return (weights.astype(np.float64) + 1e-30) / clocks
 
     def take(self, rows: Array) -> None:
         self.rows, self.is_open[rows] = self.xp.sort(self.xp.concatenate([self.rows, rows])), False

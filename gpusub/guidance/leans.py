@@ -8,8 +8,8 @@ class Lean:
     """How the draws serve a metric.
 
     A row is drawn in proportion to its gain to the power `focus`, from a pool of `pool` rows per
-    pick. `honesty` is how far the drawn labels must keep their noise, and `calibration` how firmly
-    the student's class shares are held to the teacher's. The teacher's probabilities are divided by
+    pick. `honesty` is how far the drawn labels must keep their noise, and the student may predict
+    a class `calibration` times as often as the teacher, where zero sets no limit. The teacher's probabilities are divided by
     the class shares to the power `balance`, and raised to a power of at most `sharpness`. The share
     `start` of n is drawn before the first round. The teacher's trees may be grown on `effort` rows
     in all.
@@ -28,7 +28,12 @@ class Lean:
     cost: str = ""
 
 
-_PROBABILITIES, _NUMBERS = Lean(honesty=0.9, calibration=4), Lean(focus=0.7)
+_PROBABILITIES, _NUMBERS = Lean(honesty=0.9, calibration=1.05), Lean(focus=0.7)
+_RANKS = replace(
+    _PROBABILITIES,
+    calibration=0,
+    cost="A model of these rows ranks a rare class well, but overstates how often it occurs.",
+)
 _LABELS = Lean(
     focus=8,
     pool=500,
@@ -42,11 +47,8 @@ _LABELS = Lean(
 )
 LEANS: dict[str, dict[str | None, Lean]] = {
     "classification": {
-        None: _PROBABILITIES,
-        **dict.fromkeys(
-            ["neg_log_loss", "neg_brier_score", "roc_auc", "roc_auc_ovr", "average_precision"],
-            _PROBABILITIES,
-        ),
+        **dict.fromkeys([None, "neg_log_loss", "neg_brier_score"], _PROBABILITIES),
+        **dict.fromkeys(["roc_auc", "roc_auc_ovr", "average_precision"], _RANKS),
         "accuracy": _LABELS,
         **dict.fromkeys(["f1", "f1_macro"], replace(_LABELS, balance=0.3)),
         "balanced_accuracy": replace(_LABELS, balance=1),

@@ -17,6 +17,13 @@ from gpusub.guidance.inputs import student_of
 from gpusub.guidance.leans import LEANS, Lean
 from gpusub.guidance.students import EstimatorStudent, ForestStudent, Student
 from gpusub.guidance.teacher import FOLDS, teach
+from gpusub.guidance.weights import (
+    gains,
+    level_errors,
+    sharpened,
+    with_true_noise,
+    with_true_shares,
+)
 from gpusub.kernels import Array
 from gpusub.kernels.interface import bounds_of
 from gpusub.parameters import number_within, one_of, whole_number
@@ -36,7 +43,6 @@ _FEWEST_ROUNDS, _MOST_ESTIMATOR_ROUNDS = 5, 16
 _LARGE_SHARE = 0.1
 # The teacher cannot learn a class of fewer rows, so their labels count for half.
 _SMALL_CLASS = 100
-_TILTS = np.array([0, 0.3, 0.6, 1, 1.5, 2, 3, 4, 6, 8, 11, 15], np.float32)
 
 
 class Guided(Selector):
@@ -55,7 +61,8 @@ class Guided(Selector):
         are, or standardised numbers if it refuses those.
     scoring : str, optional
         The metric to lean towards, by scikit-learn's name. None is safe for accuracy, AUC and
-        log-loss alike. "accuracy", "balanced_accuracy" and "f1" give up the probabilities.
+        log-loss alike. "roc_auc" overstates rare classes, and "accuracy", "balanced_accuracy" and
+        "f1" give up the probabilities.
     rounds : int, optional
         How often the student is fitted. None chooses by `scoring` and the size of n.
     label_trust : float, optional
@@ -102,7 +109,8 @@ class Guided(Selector):
         with run.stages.run("encode"):
             table, included = run.with_included(_candidates(run))
             levels = order_levels(table)
-        target, kernels, count = table.target, table.kernels, run.n - len(included)
+        target, kernels, xp = table.target, table.kernels, table.kernels.xp
+        count = run.n - len(included)
         assert target is not None
         if run.n in (1, len(table), len(included)) or len(table) < 2 * FOLDS or (target.width == 1):
             rows = np.concatenate([included, draw_other_rows(len(table), count, included, run.rng)])
@@ -117,6 +125,7 @@ class Guided(Selector):
             t = teach(table, effort, run.rng)
             details, notes = _teacher_score(table, t)
             t = self._aim(table, t, lean)
+            ceilings = lean.calibration * level_errors(table, t) if lean.calibration else None
 
         student, remarks = self._student(run, table, levels, lean)
         with run.stages.run(
@@ -133,11 +142,13 @@ class Guided(Selector):
                     student.learn(draws.rows, run.rng)
                     pool = draws.pool(lean.pool * count + 2000)
                     e, s = outcomes(table, pool), student.predict(pool)
-                    own_t = _sharpened(kernels.xp, t[pool], s, lean.sharpness)
-                    gains = _gains(table, e, own_t, s)
-                    weights = kernels.xp.maximum(gains, 0) ** lean.focus
-                    weights = _with_true_noise(kernels.xp, weights, e, own_t, lean.honesty)
-                    draws.add(pool, _with_true_shares(weights, e, own_t, s, lean), count)
+                    own_t = sharpened(xp, t[pool], s, lean.sharpness)
+                    weights = xp.maximum(gains(table, e, own_t, s), 0) ** lean.focus
+                    weights = with_true_noise(xp, weights, e, own_t, lean.honesty)
+                    if lean.calibration:
+                        held = xp.bincount(table.y[draws.rows], minlength=target.width)
+                        weights = with_true_shares(xp, weights, e, own_t, s, ceilings, held, count)
+                    draws.add(pool, weights, count)
                 report((done + 1) / rounds)
 
         if isinstance(student, EstimatorStudent) and student.failures:
@@ -254,67 +265,11 @@ def _start(draws: Draws, t: Array, n: int, lean: Lean) -> None:
             each.sum()
         )
         draws.take(pool[by_class[xp.asarray(firsts[: n - len(draws.rows)])]])
-        weights = errors < 0.5 if lean.cost else xp.ones(len(pool))
+        weights = xp.ones(len(pool)) if lean.honesty else errors < 0.5
     else:
         weights = 1 / (errors + 0.05 * errors.mean() + 1e-12)
     is_open = draws.is_open[pool]
     draws.add(pool[is_open], weights[is_open], max(1, round(lean.start * n)) - len(draws.rows))
-
-
-def _sharpened(xp: Any, t: Array, s: Array, most: float) -> Array:
-    """Raise t to a power, so that noisy labels are passed over once they are what holds s back.
-
-    The power is the teacher's expected error rate over the student's rate of disagreement with it.
-    While that is below one, the student has more to learn from the boundaries than noise can spoil.
-    """
-    if most == 1:
-        return t
-    labels = t.argmax(axis=1)
-    noise = 1 - t[xp.arange(len(t)), labels].mean()
-    disagreement = (s.argmax(axis=1) != labels).mean()
-    power = xp.clip(noise / (disagreement + 1e-9), 1, most).astype(np.float32)
-    raised = t**power
-    return raised / (raised @ xp.ones(t.shape[1], np.float32))[:, None]
-
-
-def _gains(table: Table, e: Array, t: Array, s: Array) -> Array:
-    """Say how much adding each row would bring the student's s nearer to the teacher's t.
-
-    A row moves s towards its one-hot label e, which gains (t - s) . (e - s). A numeric response y
-    takes the place of s, which gains (s - t)^2 - (y - t)^2.
-    """
-    if isinstance(table.target, Labels):
-        return ((t - s) * (e - s)) @ table.kernels.xp.ones(t.shape[1], np.float32)
-    return ((s - t) ** 2 - (e - t) ** 2)[:, 0]
-
-
-def _with_true_noise(xp: Any, weights: Array, e: Array, t: Array, honesty: float) -> Array:
-    """Tilt the weights, so that the drawn labels contradict the teacher as often as they should.
-
-    An unsure student asks for labels that agree with the teacher, and from such clean rows another
-    learner would grow too sure. The agreement a = (e - t) . t has mean zero if the teacher is
-    calibrated. The weights are multiplied by exp(-c a), with the c that removes the share `honesty`
-    of the drawn rows' mean agreement.
-    """
-    if not honesty:
-        return weights
-    agreement = ((e - t) * t) @ xp.ones(t.shape[1], np.float32)
-    tilted = (weights + np.float32(1e-30)) * xp.exp(xp.asarray(_TILTS)[:, None] * -agreement)
-    means = (tilted @ agreement) / (tilted @ xp.ones_like(agreement))
-    return tilted[xp.abs(means - (1 - honesty) * means[0]).argmin()]
-
-
-def _with_true_shares(weights: Array, e: Array, t: Array, s: Array, lean: Lean) -> Array:
-    """Draw less of a class that the student predicts more often than the teacher does.
-
-    A gain counts only what a row does where it lies. But it also raises its class everywhere, the
-    more so in a rigid model, and for a rare class no other row gains enough from undoing that.
-    """
-    if not lean.calibration:
-        return weights
-    ones = 0 * weights + 1
-    ratios = ((ones @ t + 1) / (ones @ s + 1)).clip(0.2, 1)
-    return weights * (e @ ratios**lean.calibration)
 
 
 def _teacher_score(table: Table, t: Array) -> tuple[dict[str, float], list[str]]:

@@ -110,6 +110,28 @@ def test_leaning_towards_auc_takes_more_of_a_rare_class_and_ranks_it_better():
     assert "overstates how often" in leaning.summary()
 
 
+def test_a_learner_too_weak_for_its_hard_rows_gains_in_log_loss_and_accuracy():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-3, 3, (40_000, 3))
+    y = rng.logistic(size=len(X)) < 6 * (X[:, 0] + 2 * np.sin(2 * X[:, 1]) * np.sin(2 * X[:, 2]))
+    train, (X_test, y_test) = (X[:25_000], y[:25_000]), (X[25_000:], y[25_000:])
+    weak = HistGradientBoostingClassifier(learning_rate=0.4, max_iter=12, max_leaf_nodes=10)
+    uniform, safe, bold = (
+        [
+            weak.fit(*make(random_state=s).fit_resample(*train)).predict_proba(X_test)[:, 1]
+            for s in range(2)
+        ]
+        for make in (
+            partial(Uniform, 2500),
+            partial(Guided, 2500, weak),
+            partial(Guided, 2500, weak, scoring="accuracy"),
+        )
+    )
+    losses = [np.mean([log_loss(y_test, own) for own in runs]) for runs in (uniform, safe)]
+    accuracies = [np.mean((np.array(runs) > 0.5) == y_test) for runs in (uniform, bold)]
+    assert losses[1] < losses[0] - 0.03 and accuracies[1] > accuracies[0] + 0.03
+
+
 def test_scoring_leans_towards_its_metric():
     rng = np.random.default_rng(0)
     X = rng.random((12_000, 2))

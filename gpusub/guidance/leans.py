@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+_MOST_ESTIMATOR_ROUNDS = 16
+
 
 @dataclass(frozen=True)
 class Lean:
@@ -9,10 +11,11 @@ class Lean:
 
     A row is drawn in proportion to its gain to the power `focus`, from a pool of `pool` rows per
     pick. `honesty` is how far the drawn labels must keep their noise, and the student may predict
-    a class `calibration` times as often as the teacher, where zero sets no limit. The teacher's probabilities are divided by
-    the class shares to the power `balance`, and raised to a power of at most `sharpness`. The share
-    `start` of n is drawn before the first round. The teacher's trees may be grown on `effort` rows
-    in all.
+    a class `calibration` times as often as it occurs, where zero sets no limit. The teacher's
+    probabilities are divided by the class shares to the power `balance`, and raised to a power of
+    at most `sharpness`. The share `start` of n is drawn before the first round. The teacher's trees
+    may be grown on `effort` rows in all. `nearness` favours rows near the student's boundary, and
+    `keeps_confidence` guards the student's probabilities against being flattened.
     """
 
     focus: float = 2
@@ -26,6 +29,18 @@ class Lean:
     effort: int = 1_200_000
     student_trees: int = 30
     cost: str = ""
+    nearness: float = 0
+    keeps_confidence: bool = False
+
+    def for_estimator(self, has_probabilities: bool) -> "Lean":
+        """A user's learner is slower than our forest, and may be unable to fit its hardest rows."""
+        own = replace(
+            self,
+            rounds=min(self.rounds, _MOST_ESTIMATOR_ROUNDS),
+            calibration=self.calibration * has_probabilities,
+            keeps_confidence=self.honesty > 0,
+        )
+        return replace(own, focus=4, nearness=10, pool=100) if self.sharpness > 1 else own
 
 
 _PROBABILITIES, _NUMBERS = Lean(honesty=0.9, calibration=1.05), Lean(focus=0.7)

@@ -1,6 +1,5 @@
 """Guided selection: the rows that bring a student's predictions nearest to a teacher's."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,13 +16,7 @@ from gpusub.guidance.inputs import student_of
 from gpusub.guidance.leans import LEANS, Lean
 from gpusub.guidance.students import EstimatorStudent, ForestStudent, Student
 from gpusub.guidance.teacher import FOLDS, teach
-from gpusub.guidance.weights import (
-    gains,
-    level_errors,
-    sharpened,
-    with_true_noise,
-    with_true_shares,
-)
+from gpusub.guidance.weights import draw_weights, level_errors
 from gpusub.kernels import Array
 from gpusub.kernels.interface import bounds_of
 from gpusub.parameters import number_within, one_of, whole_number
@@ -39,7 +32,7 @@ _CANDIDATES_PER_CLASS = 200
 _MOST_PREDICTIONS = 1 << 26
 _LEAST_EFFORT = 600_000
 _START_PER_CLASS = 5
-_FEWEST_ROUNDS, _MOST_ESTIMATOR_ROUNDS = 5, 16
+_FEWEST_ROUNDS = 5
 _LARGE_SHARE = 0.1
 # The teacher cannot learn a class of fewer rows, so their labels count for half.
 _SMALL_CLASS = 100
@@ -109,15 +102,14 @@ class Guided(Selector):
         with run.stages.run("encode"):
             table, included = run.with_included(_candidates(run))
             levels = order_levels(table)
-        target, kernels, xp = table.target, table.kernels, table.kernels.xp
-        count = run.n - len(included)
+        target, kernels, count = table.target, table.kernels, run.n - len(included)
         assert target is not None
         if run.n in (1, len(table), len(included)) or len(table) < 2 * FOLDS or (target.width == 1):
             rows = np.concatenate([included, draw_other_rows(len(table), count, included, run.rng)])
             return Choice(rows, None, ["There was nothing to learn from."], source=table)
         lean = LEANS[target.task][self.scoring]
-        if not (self.estimator is None or hasattr(self.estimator, "predict_proba")):
-            lean = replace(lean, calibration=0)
+        if self.estimator is not None:
+            lean = lean.for_estimator(hasattr(self.estimator, "predict_proba"))
 
         # 2. The teacher's predictions t.
         with run.stages.run("teacher", f"{grower_name(kernels)}, {kernels.engine}"):
@@ -125,7 +117,7 @@ class Guided(Selector):
             t = teach(table, effort, run.rng)
             details, notes = _teacher_score(table, t)
             t = self._aim(table, t, lean)
-            ceilings = lean.calibration * level_errors(table, t) if lean.calibration else None
+            corrections = level_errors(table, t) if lean.calibration else None
 
         student, remarks = self._student(run, table, levels, lean)
         with run.stages.run(
@@ -142,12 +134,7 @@ class Guided(Selector):
                     student.learn(draws.rows, run.rng)
                     pool = draws.pool(lean.pool * count + 2000)
                     e, s = outcomes(table, pool), student.predict(pool)
-                    own_t = sharpened(xp, t[pool], s, lean.sharpness)
-                    weights = xp.maximum(gains(table, e, own_t, s), 0) ** lean.focus
-                    weights = with_true_noise(xp, weights, e, own_t, lean.honesty)
-                    if lean.calibration:
-                        held = xp.bincount(table.y[draws.rows], minlength=target.width)
-                        weights = with_true_shares(xp, weights, e, own_t, s, ceilings, held, count)
+                    weights = draw_weights(draws, e, t[pool], s, count, lean, corrections)
                     draws.add(pool, weights, count)
                 report((done + 1) / rounds)
 
@@ -191,10 +178,8 @@ class Guided(Selector):
 
     def _round_count(self, n: int, n_candidates: int, lean: Lean) -> int:
         """A large share leaves less to choose and costs more to fit, so it gets fewer rounds."""
-        most = lean.rounds if self.estimator is None else min(lean.rounds, _MOST_ESTIMATOR_ROUNDS)
-        return self.rounds or int(
-            np.clip(most * _LARGE_SHARE * n_candidates / n, _FEWEST_ROUNDS, most)
-        )
+        affordable = lean.rounds * _LARGE_SHARE * n_candidates / n
+        return self.rounds or int(np.clip(affordable, _FEWEST_ROUNDS, lean.rounds))
 
     def check_parameters(self) -> None:
         super().check_parameters()

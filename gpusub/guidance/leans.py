@@ -40,7 +40,7 @@ class Lean:
             calibration=self.calibration * has_probabilities,
             keeps_confidence=self.honesty > 0,
         )
-        return replace(own, focus=4, nearness=10, pool=100) if self.sharpness > 1 else own
+        return replace(own, focus=4, nearness=10) if self.sharpness > 1 else own
 
 
 _PROBABILITIES, _NUMBERS = Lean(honesty=0.9, calibration=1.05), Lean(focus=0.7)

@@ -132,6 +132,32 @@ def test_the_certificate_covers_all_rows(case, criterion):
     assert subdata.efficiency == pytest.approx(in_memory.lower, abs=2e-4)
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("combinations", [None, [[0, 1, 0, 0]]])
+def test_a_logits_certificate_holds_without_a_pass_to_confirm_it(seed, combinations):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_t(3 + 10 * seed, (30_000, 3))
+    y = X @ [1, -0.5, 0.2] + rng.logistic(size=len(X)) > 0
+    options = {"combinations": combinations, "check_fit": False, "random_state": seed}
+    subdata = GroupExchange(200, **options).select(da.from_array(X, (7000, 3)), y)
+    rounds = subdata.rounds
+    before, guide = np.concatenate(rounds.rows[:-1]), rounds.design_model
+    others = np.setdiff1d(np.arange(len(X)), before)
+    prior = guide.information(X[before]) + rounds.ridge_information
+    last = np.searchsorted(others, rounds.rows[-1])
+    bounds = design.efficiency(guide, X[others], last, prior=prior, combinations=combinations)
+    assert 0.999 < subdata.efficiency <= bounds.upper + 1e-9
+    assert combinations or subdata.notes[-1].endswith("Passes over them: 3.")
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_missing_value_outside_the_sample_is_refused(value):
+    X, y = simulators.twonorm(30_000, 3, random_state=0)
+    X[20_001, 2] = value
+    with pytest.raises(InputError, match="Missing or infinite values in 'x2'"):
+        GroupExchange(100, random_state=0).select(da.from_array(X, (7000, 3)), y)
+
+
 def test_guided_gives_an_estimator_the_callers_rows():
     X, y = simulators.twonorm(9000, 3, random_state=0)
     subdata = Guided(60, SVC(), random_state=0).select(da.from_array(X, (2000, 3)), y)

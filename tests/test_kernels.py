@@ -211,6 +211,22 @@ def test_information_scores_and_sums(kernels, columns, entries, rows):
     )
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize(("rows", "columns"), [(1, 1), (3, 0), (700, 5), (300, 14)])
+def test_whitening_is_a_centred_product(kernels, dtype, order, rows, columns):
+    rng = np.random.default_rng(0)
+    x = np.asarray(rng.normal(1000, size=(2 * rows, columns)), dtype, order=order)
+    mean, whitening = rng.normal(1000, size=columns), np.tril(rng.normal(size=(16, columns)), 2)
+    expected, given = whitening @ (x[rows:] - mean).T, kernels.to_device(x)
+    kept = kernels.whiten(given[rows:], mean, whitening, False)
+    kernels.whiten(given[:rows], mean, whitening, True)
+    passing = kernels.whiten(given[rows:], mean, whitening, True)
+    np.testing.assert_allclose(kernels.to_host(passing), expected, atol=1e-12)
+    kernels.whiten(given[:rows], mean, whitening, True)
+    np.testing.assert_allclose(kernels.to_host(kept), expected, atol=1e-12)
+
+
 @pytest.mark.gpu
 def test_offsets_past_32_bits():
     from gpusub import PED

@@ -1,12 +1,15 @@
 """The rows that a design is solved on: all of them, or a growing part of Dask's.
 
-A design on the part is certified over all rows, since each pass admits the best of them.
+A design on the part is certified over all rows. A pass under a score matrix G admits the best rows,
+so each of the others has tr(G I_i) <= floor. Under a later matrix H <= c G, it has at most
+c * floor. While that is below the design's threshold, no row outside the part can improve it.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import LinAlgError, eigvalsh
 
 from gpusub.data.table import Table
 from gpusub.design.bounded import BoundedProblem, Solution, leverage_matrix
@@ -17,6 +20,8 @@ from gpusub.models.specification import Specification
 from gpusub.sampling.extremes import highest
 
 _MOST_PASSES = 20
+# More rows leave a lower floor, which mostly spares the next pass.
+_SPARE = 2
 
 
 class Candidates:
@@ -55,17 +60,21 @@ class Candidates:
             problem, self._has_leverage = current_problem(), True
         if not certify:
             return problem, solver(problem, tolerance)
+        last_pass = None
         for _ in range(_MOST_PASSES):
             solution = solver(problem, tolerance / 2)
             value = criterion.at(problem.prior + solution.held.total(solution.weights))
-            self._admit(model, value.score_matrix, count)
+            scan = solution.scan
+            if last_pass and last_pass.most_outside(value.score_matrix) <= scan.threshold:
+                break
+            last_pass = self._admit(model, value.score_matrix, _SPARE * count)
             problem = current_problem()
             scan = problem.scan(value.score_matrix, size, solution.rows, solution.weights)
             if scan.gap <= tolerance:
                 break
         return problem, replace(solution, scan=scan)
 
-    def _admit(self, model: Specification, score_matrix: np.ndarray, count: int) -> None:
+    def _admit(self, model: Specification, score_matrix: np.ndarray, count: int) -> "_Best":
         """Add the `count` rows of highest score among all rows."""
         best, kept = _Best(model, self.reader.sources, self.reader.codes, score_matrix, count), []
         for piece in self.everything.rows.pieces(best):
@@ -73,6 +82,7 @@ class Candidates:
             if sum(map(len, kept)) > 2 * count:
                 kept = [best.narrowed(Table.join(kept))]
         self.reader = self.reader.on(self.reader.table.extended(best.narrowed(Table.join(kept))))
+        return best
 
 
 @dataclass
@@ -87,7 +97,10 @@ class _Best:
     floor: float = -np.inf
 
     def __call__(self, part: Table, number: int) -> Array:
-        scores = self._scores(part)
+        with np.errstate(invalid="ignore"):
+            scores = self._scores(part)
+        if not np.isfinite(float(scores.sum())):
+            self.model.reader(part)  # It refuses missing values, and names their columns.
         rows = highest(part.kernels.xp, scores, min(self.count, len(part)))
         return rows[scores[rows] >= self.floor]
 
@@ -98,6 +111,13 @@ class _Best:
             # Copies of the last row need not travel, even if a worker rounds their score up.
             self.floor = float(scores[rows].min()) * (1 + 1e-12) + 1e-300
         return table.take(rows)
+
+    def most_outside(self, later: np.ndarray) -> float:
+        """Bound the scores, under a later score matrix, of the rows that were not admitted."""
+        try:
+            return float(eigvalsh(later, self.score_matrix)[-1]) * self.floor
+        except LinAlgError:  # A criterion for a few combinations has a singular score matrix.
+            return np.inf
 
     def _scores(self, table: Table) -> Array:
         reader = ColumnReader(table, self.sources, self.codes)

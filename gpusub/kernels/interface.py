@@ -208,6 +208,13 @@ class Kernels(Protocol):
         are kept with the same probability.
         """
 
+    def whiten(self, x: Array, mean: np.ndarray, whitening: np.ndarray, is_passing: bool) -> Array:
+        """Return whitening @ (x - mean)', in float64 and C order, for x of rows by columns.
+
+        `whitening` has a multiple of `LANES` rows. A result that `is_passing` may be overwritten
+        by the next such result in the same thread.
+        """
+
     def score_rows(self, z: Array, w: Array, forms: np.ndarray) -> Array:
         """Return sum_s w[s, i] z[:, i]' forms[s] z[:, i] for each row i.
 

@@ -98,13 +98,15 @@ class Basis:
     def x_from_z(self) -> np.ndarray:
         return _bordered(self.colouring, self.mean)
 
-    def read(self, reader: ColumnReader, rows: slice | Array) -> Array:
-        """Return z, columns by rows, padded with zeros for the kernels."""
-        xp = reader.table.kernels.xp
-        x = reader.read(rows, xp.asarray(self.mean[:, None]))
+    def read(self, reader: ColumnReader, rows: slice | Array, is_passing: bool = False) -> Array:
+        """Return z, columns by rows, padded with zeros for the kernels.
+
+        If it `is_passing`, it lasts only until this thread reads another such block.
+        """
+        x = reader.table.values[rows] if reader.is_plain else reader.read(rows).T
         padded = np.zeros((self.padded_size, len(self.mean)))
         padded[1 : self.size] = self.whitening
-        z = xp.asarray(padded) @ x
+        z = reader.table.kernels.whiten(x, self.mean, padded, is_passing)
         z[0] = 1
         if self.columns.offset is not None:
             z[self.size] = reader.table.values[:, self.columns.offset][rows]

@@ -13,7 +13,7 @@ from scipy.special import chdtrc, ndtr, ndtri
 from gpusub.models.base import Model, adopt, minimise
 from gpusub.models.columns import ColumnReader
 from gpusub.models.estimation import Estimate, estimate
-from gpusub.models.objective import Objective, ObjectiveInPasses
+from gpusub.models.objective import Objective
 from gpusub.models.optimisers import Minimum, damped_newton, solve_positive, trust_region
 
 LEVEL = 0.01
@@ -129,7 +129,7 @@ def correct(model: Model, sample: ColumnReader, everything: ColumnReader) -> int
     """Move the model from its fit on a uniform sample to that on all rows. Returns the passes."""
     start = None if model.has_one_optimum else model.specification_.parameters
     near, minimum = minimise(model, sample, None, start)
-    objective = ObjectiveInPasses(near.family, near.layout, near.penalty, everything, None)
+    objective = near.over(everything)
     tolerance = _CLOSE_ENOUGH * model.estimate_.dispersion
     if model.has_one_optimum:
         minimum = damped_newton(

@@ -124,6 +124,11 @@ class ColumnReader:
         assert isinstance(self.rows, Table)
         return self.rows
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the model's columns are just the table's."""
+        return len(self.sources) == self.table.values.shape[1] and bool(np.isnan(self.codes).all())
+
     def on(self, rows: Rows) -> "ColumnReader":
         return ColumnReader(rows, self.sources, self.codes)
 
@@ -137,7 +142,7 @@ class ColumnReader:
     def read(self, rows: slice | Array, origin: Array = 0.0) -> Array:
         """Return the columns less their `origin`: a new float64 array, columns by rows."""
         xp, values = self.table.kernels.xp, self.table.values[rows].T
-        if len(self.sources) == len(values) and np.isnan(self.codes).all():
+        if self.is_plain:
             # It keeps the table's memory order, since a matrix product reads either as quickly.
             return xp.subtract(values, origin, dtype=np.float64)
         result = values[xp.asarray(self.sources)].astype(np.float64, order="C", copy=False)

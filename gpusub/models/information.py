@@ -120,11 +120,12 @@ class TableInformation:
         return HeldInformation(self.kernels, self.layout, self.pairs, z, w).where_quickest()
 
     def _block(self, span: slice, keep: bool) -> tuple[Array, Array]:
-        block = self._kept.get(span.start) or self._read(span)
-        if keep and span.stop <= self._kept_rows:
+        keep = keep and span.stop <= self._kept_rows
+        block = self._kept.get(span.start) or self._read(span, is_passing=not keep)
+        if keep:
             self._kept[span.start] = block
         return block
 
-    def _read(self, rows: slice | Array) -> tuple[Array, Array]:
-        z = self.layout.basis.read(self._reader, rows)
+    def _read(self, rows: slice | Array, is_passing: bool = False) -> tuple[Array, Array]:
+        z = self.layout.basis.read(self._reader, rows, is_passing)
         return z, self._packed(z, rows)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gpusub.data.table import Table
 from gpusub.kernels import Array, Kernels, quickest_kernels
 from gpusub.models.columns import ColumnReader
 from gpusub.models.families import Family, Kind
@@ -112,6 +113,14 @@ class Objective:
         reader = replace(self.reader, rows=self.reader.table.take(rows, kernels))
         return replace(self, reader=reader, weights=kernels.to_device(self.weights[at]))
 
+    def over(self, reader: ColumnReader) -> "Objective":
+        """Return this objective over any other rows, unweighted. It keeps their z if that fits."""
+        rows, cells = reader.rows, len(reader.rows) * self.layout.basis.padded_size
+        if not isinstance(rows, Table) or cells > rows.kernels.cache_cells():
+            return ObjectiveInPasses(self.family, self.layout, self.penalty, reader, None)
+        self.family.check(rows.y)
+        return replace(self, reader=reader, weights=rows.kernels.xp.ones(len(rows)))
+
     @cached_property
     def blocks(self) -> list[Block]:
         return self.kernels.map_blocks(self._read, self._spans())
@@ -156,9 +165,9 @@ class Objective:
         cells = len(self.family.pairs("exact")[0]) + self.layout.basis.padded_size
         return row_blocks(self.reader.table, cells)
 
-    def _read(self, span: slice) -> Block:
+    def _read(self, span: slice, is_passing: bool = False) -> Block:
         y = self.family.encode(self.kernels.xp, self.reader.table.y[span])
-        return self.layout.basis.read(self.reader, span), y, self.weights[span]
+        return self.layout.basis.read(self.reader, span, is_passing), y, self.weights[span]
 
 
 @dataclass(frozen=True)
@@ -173,7 +182,7 @@ class ObjectiveInPasses(Objective):
             family.check(reader.table.y)
             own = Objective(family, layout, penalty, reader, kernels.xp.ones(len(reader.table)))
             return sum_blocks(
-                kernels, lambda span: function(kernels, *own._read(span)), own._spans()
+                kernels, lambda span: function(kernels, *own._read(span, True)), own._spans()
             )
 
         return [sum(entries) for entries in zip(*self.reader.map(of_partition), strict=True)]

@@ -43,7 +43,7 @@ class Specification:
         kernels, layout = reader.table.kernels, self.layout
         grid = kernels.xp.asarray(layout.grid(self.parameters))
         parts = kernels.map_blocks(
-            lambda rows: function(grid @ layout.basis.read(reader, rows)),
+            lambda rows: function(grid @ layout.basis.read(reader, rows, is_passing=True)),
             row_blocks(reader.table, sum(layout.free.shape)),
         )
         return kernels.xp.concatenate(parts, axis=1)

@@ -19,6 +19,7 @@ from gpusub.design.problem import SOLVERS, TOLERANCE, criterion_for
 from gpusub.design.rounding import Rounded, round_to_rows
 from gpusub.kernels.blas import serial_blas
 from gpusub.models.base import Model, fitted_as_guide, prepare
+from gpusub.models.columns import ColumnReader
 from gpusub.parameters import number_within, one_of, whole_number
 from gpusub.results.inference import Designed
 from gpusub.results.pictures import ScoresPicture
@@ -140,7 +141,9 @@ class GroupExchange(ModelBased):
             taken, pilot = self._draw_pilot(run, table, taken)
             taken = self._with_every_class(run, table, taken)
         with run.stages.run("encode"):
-            candidates = Candidates(prepare(model, run.rows, like=labelled), table)
+            # A design scores all rows, and so finds any missing value that the sample lacks.
+            part = sample if model.needs_pilot and len(taken) < run.n else run.rows
+            candidates = Candidates(_prepared(model, part, run.rows, labelled), table)
 
         rounds, rounded, picture, start = [taken], None, None, None
         for size in self._round_sizes(run.n, len(taken), model):
@@ -262,6 +265,17 @@ class GroupExchange(ModelBased):
     @property
     def needs_target(self) -> bool:
         return self.model is not None and self.model.needs_pilot
+
+
+def _prepared(model: Model, part: Rows, everything: Rows, labelled: Rows) -> ColumnReader:
+    """Scale the model's columns on a part of the rows, which saves two passes over Dask's.
+
+    A column that is redundant there, such as a rare dummy, has to be measured on all rows.
+    """
+    reader = prepare(model, part, like=labelled)
+    if len(part) < len(everything) and model.specification_.layout.basis.redundant_names:
+        return prepare(model, everything, like=labelled)
+    return reader.on(everything)
 
 
 def _picture(

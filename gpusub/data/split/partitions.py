@@ -96,9 +96,10 @@ class Partitions:
             except (OSError, pa.ArrowException):
                 self._name_corrupt_file()
                 raise
-            except KeyError as error:
-                # Dask's own tasks fail first where they pick out columns.
-                for name in self.names:
+            except (KeyError, ValueError) as error:
+                # Dask's own tasks fail first where they pick out columns, as does pandas's reader.
+                is_lookup = isinstance(error, KeyError) or "not found" in str(error)
+                for name in self.names if is_lookup and not isinstance(error, InputError) else []:
                     if repr(name) in str(error):
                         raise _no_column(name, _file_without(name, self.parquet_paths)) from error
                 raise

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpusub.kernels.cpu.information import score_rows, sum_information
+from gpusub.kernels.cpu.information import score_rows, sum_information, whiten
 from gpusub.kernels.cpu.points import gather_points, split_blocks, sum_moments
 from gpusub.kernels.cpu.routing import count_classes, route, sum_at_leaves, sum_leaves
 from gpusub.kernels.cpu.threads import map_threads, thread_count
@@ -24,6 +24,7 @@ __all__ = [
     "sum_moments",
     "thin_cells",
     "walk",
+    "whiten",
 ]
 
 device = "cpu"

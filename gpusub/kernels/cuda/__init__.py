@@ -5,7 +5,7 @@ from typing import Any
 
 import cupy
 
-from gpusub.kernels.cuda.information import score_rows, sum_information
+from gpusub.kernels.cuda.information import score_rows, sum_information, whiten
 from gpusub.kernels.cuda.memory import cache_cells, make_room, to_device, working
 from gpusub.kernels.cuda.points import gather_points, split_blocks, sum_moments
 from gpusub.kernels.cuda.routing import count_classes, route, sum_at_leaves, sum_leaves
@@ -27,6 +27,7 @@ __all__ = [
     "thin_cells",
     "to_device",
     "walk",
+    "whiten",
     "working",
 ]
 

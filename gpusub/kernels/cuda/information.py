@@ -10,6 +10,11 @@ _FEWEST_CHUNK_ROWS = 8192
 _MOST_PARTIAL_SUMS = 1 << 23
 
 
+def whiten(x: Array, mean: np.ndarray, whitening: np.ndarray, is_passing: bool) -> Array:
+    centred = cupy.subtract(x.T, cupy.asarray(mean[:, None]), dtype=np.float64)
+    return cupy.asarray(whitening) @ centred
+
+
 def score_rows(z: Array, w: Array, forms: np.ndarray) -> Array:
     columns, rows = z.shape
     scores = cupy.empty(rows, np.float64)

@@ -351,6 +351,19 @@ def test_intervals_cover_under_a_bias_that_the_fit_check_often_misses():
     assert 0.2 < np.mean(failed) < 0.95 and np.mean(covered) >= 0.92
 
 
+def test_the_fit_check_seldom_rejects_a_true_logit_of_a_rare_event():
+    truth, failed, covered = np.array([-4, 0.1, -0.1, 0.3, 0.05, -0.3]), [], []
+    for seed in range(50):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(20_000, 5))
+        y = truth[0] + X @ truth[1:] + rng.logistic(size=len(X)) > 0
+        fitted = GroupExchange(1000, random_state=seed).select(X, y).model
+        low, high = fitted.conf_int().T
+        failed.append(fitted.fit_check_.has_failed)
+        covered.append((low < truth) & (truth < high))
+    assert sum(failed) <= 3 and np.mean(covered) >= 0.93
+
+
 @pytest.mark.parametrize("form", ["subdata", "same seed", "other seed"])
 def test_a_grown_design_with_costly_labels_still_sees_a_wrong_model(form):
     rng = np.random.default_rng(0)

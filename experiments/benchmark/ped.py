@@ -1,7 +1,9 @@
 """PED and twinning: speed beside their peers, and accuracy beside uniform sampling."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -46,11 +48,12 @@ def twinning_against_the_package(bench: Bench) -> None:
 
     X = np.random.default_rng(0).normal(size=(bench.rows(65_536), 10))
     print(f"\nEnergy distance of 256 out of {len(X):,} normal rows, p = 10:\n")
-    header("block_size", "seconds", "energy distance")
-    for block_size in (64, 256):
-        twin = Twinning(256, block_size=block_size, device=bench.device, random_state=0)
-        seconds, subdata = bench.timed(partial(twin.select, *bench.placed(X)))
-        row(block_size, seconds, energy_distance(X, subdata, device=bench.device))
+    header("method", "seconds", "energy distance, mean of 3 seeds")
+    for name, choose in _thinning_methods(bench, X).items():
+        seeds = range(1 if bench.toy else 3)
+        timed = [bench.timed(partial(choose, seed), warm_up=not seed) for seed in seeds]
+        distance = np.mean([energy_distance(X, rows, device=bench.device) for _, rows in timed])
+        row(name, float(np.median([seconds for seconds, _ in timed])), distance)
 
     runs = 1 if bench.toy else 10
     print(f"\nEnergy distance, mean of {runs} runs on {bench.rows(2e4):,} normal rows, n = 1%:\n")
@@ -67,6 +70,26 @@ def twinning_against_the_package(bench: Bench) -> None:
             distances.append([energy_distance(X, rows, device=bench.device) for rows in choices])
         uniform, blocked, package = np.mean(distances, axis=0)
         row(p, uniform, blocked, package, f"{blocked / package:.2f}")
+
+
+def _thinning_methods(bench: Bench, X: np.ndarray) -> dict[str, Callable[[int], Any]]:
+    """Compress++ joins if `goodpoints` is installed, which has to be built from source."""
+    placed = bench.placed(X)
+
+    def twin(block_size: int, seed: int) -> Any:
+        selector = Twinning(256, block_size=block_size, device=bench.device, random_state=seed)
+        return selector.select(*placed)
+
+    methods: dict[str, Callable[[int], Any]] = {
+        f"block_size={size}": partial(twin, size) for size in (64, 1024)
+    }
+    if find_spec("goodpoints") and not bench.toy:
+        from goodpoints.compress import compresspp_kt
+
+        # Twice the number of columns is the median squared distance between normal rows.
+        bandwidth = np.array([2.0 * X.shape[1]])
+        methods["Compress++"] = lambda seed: compresspp_kt(X, b"gaussian", bandwidth, 4, seed=seed)
+    return methods
 
 
 def ten_million_rows(bench: Bench) -> None:

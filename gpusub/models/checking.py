@@ -4,16 +4,19 @@ A design chooses rows by their features alone, so its fit is right if the model 
 wrong, those rows estimate something else than all rows would, and other rows' scores show it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
 from scipy.special import chdtrc, ndtr, ndtri
 
-from gpusub.models.base import Model, adopt, minimise
+from gpusub.models.base import Model, adopt
 from gpusub.models.columns import ColumnReader
 from gpusub.models.estimation import Estimate, estimate
-from gpusub.models.objective import Objective
+from gpusub.models.layout import Layout
+from gpusub.models.objective import Objective, Point
 from gpusub.models.optimisers import Minimum, damped_newton, solve_positive, trust_region
 
 LEVEL = 0.01
@@ -70,33 +73,64 @@ def robust_estimate(model: Model, objective: Objective, minimum: Minimum) -> Est
 
 
 def compare_with_other_rows(
-    model: Model, designed: Objective, minimum: Minimum, others: ColumnReader
+    model: Model,
+    designed: Objective,
+    minimum: Minimum,
+    others: ColumnReader,
+    fit_on_both: Callable[[], tuple[Objective, Minimum]],
 ) -> float:
     """Test that other rows would give the same parameters, as Hausman's test does.
 
-    Let their information be H and their score U at the designed rows' estimate, whose covariance
-    is V. Their own estimate lies H^-1 U away, with the covariance H^-1 + V if the model is right.
-    That difference is tested as a whole and parameter by parameter, at half the level each.
+    At any parameters, let the two sets' gradients be g and g', and their information H and H'.
+    Their estimates lie H'^-1 g' - H^-1 g apart, with the covariance H^-1 + H'^-1 if the model is
+    right. The test is first made at the designed rows' estimate. With few events that is too far
+    off for one Newton step, so a failure must be confirmed at the estimate from both sets.
     Returns the p-value, and leaves the model's covariance with an allowance for bias.
     """
-    point, layout = minimum.point, designed.layout
+    layout, own_estimate = designed.layout, minimum.point.parameters
     if min(len(designed.weights), len(others.rows)) < 2 * layout.size:
         return np.nan
     designed.family.check(others.table.y)
     rest = Objective.of(designed.family, layout, others, None, 0.0)
-    at_estimate = rest.at(point.parameters, "complete")
     is_expected = model.has_one_optimum and rest.family.is_canonical
-    information = at_estimate.hessian if is_expected else rest.information(point.parameters)
-    if not np.isfinite(at_estimate.loss):
-        return 0.0
     dispersion = np.nanmax([model.estimate_.pearson, model.estimate_.dispersion])
     unit, identity = designed.penalty.unit, np.eye(layout.size)
-    inverse = solve_positive(information + np.diag(1e-6 * dispersion / unit**2), identity)
-    difference = inverse @ at_estimate.gradient
-    covariance = dispersion * (inverse + solve_positive(point.hessian, identity))
-    if model.errors == "auto":
-        pooled = solve_positive(information + point.hessian, identity)
-        _allow_for_bias(model, pooled @ at_estimate.gradient, dispersion * pooled)
+
+    def test_at(own: Point) -> _Outcome:
+        other = rest.at(own.parameters, "complete")
+        if not np.isfinite(own.loss + other.loss):
+            return _Outcome(0.0, 0 * unit, identity)
+        information = other.hessian if is_expected else rest.information(own.parameters)
+        inverse = solve_positive(information + np.diag(1e-6 * dispersion / unit**2), identity)
+        own_inverse = solve_positive(own.hessian, identity)
+        pooled = solve_positive(information + own.hessian, identity)
+        difference = inverse @ other.gradient - own_inverse @ own.gradient
+        return _Outcome(
+            _p_value(layout, unit, difference, dispersion * (inverse + own_inverse)),
+            own_estimate - own.parameters + pooled @ (own.gradient + other.gradient),
+            dispersion * pooled,
+        )
+
+    outcome = test_at(minimum.point)
+    if outcome.p_value < LEVEL and model.has_one_optimum:
+        outcome = test_at(designed.at(fit_on_both()[1].point.parameters, "complete"))
+    if model.errors == "auto" and outcome.p_value >= LEVEL:
+        _allow_for_bias(model, outcome.shift, outcome.pooled_covariance)
+    return outcome.p_value
+
+
+class _Outcome(NamedTuple):
+    """A test, with how far the designed rows' estimate lies from that on both sets of rows."""
+
+    p_value: float
+    shift: np.ndarray
+    pooled_covariance: np.ndarray
+
+
+def _p_value(
+    layout: Layout, unit: np.ndarray, difference: np.ndarray, covariance: np.ndarray
+) -> float:
+    """Test a difference as a whole and parameter by parameter, at half the level each."""
     variances, axes = eigh(covariance / unit / unit[:, None])
     statistic = (axes.T @ (difference / unit)) ** 2 @ (1 / np.maximum(variances, 1e-24))
     to_public = layout.to_public[layout.to_public.any(axis=1)]
@@ -125,10 +159,8 @@ def _allow_for_bias(model: Model, shift: np.ndarray, pooled_covariance: np.ndarr
     adopt(model, replace(model.estimate_, covariance=own + c * np.outer(shift, shift)))
 
 
-def correct(model: Model, sample: ColumnReader, everything: ColumnReader) -> int:
-    """Move the model from its fit on a uniform sample to that on all rows. Returns the passes."""
-    start = None if model.has_one_optimum else model.specification_.parameters
-    near, minimum = minimise(model, sample, None, start)
+def correct(model: Model, near: Objective, minimum: Minimum, everything: ColumnReader) -> int:
+    """Move the model from a fit on some rows to that on all rows. Returns the passes."""
     objective = near.over(everything)
     tolerance = _CLOSE_ENOUGH * model.estimate_.dispersion
     if model.has_one_optimum:

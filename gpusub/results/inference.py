@@ -1,6 +1,8 @@
 """Estimate a model from chosen rows, in the way that their method allows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -24,8 +26,12 @@ from gpusub.models.base import (
 )
 from gpusub.models.checking import FitCheck, compare_with_other_rows, correct, robust_estimate
 from gpusub.models.columns import ColumnReader
+from gpusub.models.objective import Objective
+from gpusub.models.optimisers import Minimum
 
 _FEWEST_CHECK_ROWS, _MOST_CHECK_ROWS = 20_000, 200_000
+
+Fit = tuple[Objective, Minimum]
 
 
 class Inference(Protocol):
@@ -106,11 +112,18 @@ def fit_against_sample(
     """Fit on a table's chosen rows, test on its uniform sample, and correct on `everything`."""
     others = sample[~np.isin(sample, chosen)]
     designed, rest = (everything.on(table.take(rows)) for rows in (chosen, others))
-    check = FitCheck(_fit_and_test(model, designed, rest, start), len(others))
+
+    @cache
+    def fit_on_both() -> Fit:
+        both = everything.on(table.take(union_of(np, chosen, sample)))
+        near = None if model.has_one_optimum else model.specification_.parameters
+        return minimise(model, both, None, near)
+
+    check = FitCheck(_fit_and_test(model, designed, rest, start, fit_on_both), len(others))
     if not check.has_failed:
         return check
     check = replace(check, is_separated=model.estimate_.separation is not None)
-    passes = correct(model, everything.on(table.take(union_of(np, chosen, sample))), everything)
+    passes = correct(model, *fit_on_both(), everything)
     return replace(check, remedy="all rows", passes=passes)
 
 
@@ -122,7 +135,7 @@ def fit_against_pilot(
         reader.on(reader.table.take(np.flatnonzero(own))) for own in (~is_pilot, is_pilot)
     )
     p_value = (
-        _fit_and_test(model, designed, pilot, start, can_correct=False)
+        _fit_and_test(model, designed, pilot, start, partial(minimise, model, reader), False)
         if len(designed.rows)
         and _informative_rows(pilot.table) >= 2 * model.specification_.layout.size
         else np.nan
@@ -144,16 +157,17 @@ def _fit_and_test(
     designed: ColumnReader,
     others: ColumnReader,
     start: np.ndarray | None,
+    fit_on_both: Callable[[], Fit],
     can_correct: bool = True,
 ) -> float:
     objective, minimum = _fit_robustly(model, designed, start)
     if model.estimate_.separation is not None and len(others.rows):
         # There is no estimate to test. Only more rows can give one.
         return 0.0 if can_correct else np.nan
-    return compare_with_other_rows(model, objective, minimum, others)
+    return compare_with_other_rows(model, objective, minimum, others, fit_on_both)
 
 
-def _fit_robustly(model: Model, reader: ColumnReader, start: np.ndarray | None) -> tuple[Any, Any]:
+def _fit_robustly(model: Model, reader: ColumnReader, start: np.ndarray | None) -> Fit:
     objective, minimum = minimise(model, reader, None, start)
     adopt(model, robust_estimate(model, objective, minimum))
     return objective, minimum

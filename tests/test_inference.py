@@ -341,9 +341,9 @@ def test_a_fit_leaves_out_the_keys_that_the_selection_did(make):
 
 def test_intervals_cover_under_a_bias_that_the_fit_check_often_misses():
     model, covered, failed = MODELS["logit"], [], []
-    target = model.fit(*drawn("logit", 400_000, 0, 0.5)).parameters_.copy()
+    target = model.fit(*drawn("logit", 400_000, 0, 0.3)).parameters_.copy()
     for seed in range(1, 61):
-        X, y = drawn("logit", 6000, seed, 0.5)
+        X, y = drawn("logit", 6000, seed, 0.3)
         fitted = GroupExchange(400, model=model, random_state=seed).select(X, y).model
         low, high = fitted.conf_int().T
         covered.append((low < target) & (target < high))
@@ -351,8 +351,8 @@ def test_intervals_cover_under_a_bias_that_the_fit_check_often_misses():
     assert 0.2 < np.mean(failed) < 0.95 and np.mean(covered) >= 0.92
 
 
-def test_the_fit_check_seldom_rejects_a_true_logit_of_a_rare_event():
-    truth, failed, covered = np.array([-4, 0.1, -0.1, 0.3, 0.05, -0.3]), [], []
+def test_a_weak_true_logit_of_a_rare_event_passes_the_check_and_beats_uniform():
+    truth, failed, covered, errors = np.array([-4, 0.1, -0.1, 0.3, 0.05, -0.3]), [], [], []
     for seed in range(50):
         rng = np.random.default_rng(seed)
         X = rng.normal(size=(20_000, 5))
@@ -361,7 +361,10 @@ def test_the_fit_check_seldom_rejects_a_true_logit_of_a_rare_event():
         low, high = fitted.conf_int().T
         failed.append(fitted.fit_check_.has_failed)
         covered.append((low < truth) & (truth < high))
+        uniform = MultinomialLogit().fit(X[:1000], y[:1000])
+        errors.append([((fit.parameters_ - truth) ** 2).sum() for fit in (fitted, uniform)])
     assert sum(failed) <= 3 and np.mean(covered) >= 0.93
+    assert np.less(*np.mean(errors, axis=0))
 
 
 @pytest.mark.parametrize("form", ["subdata", "same seed", "other seed"])

@@ -465,7 +465,9 @@ def fit_rows(
     )
 
 
-def fitted_as_guide(model: Model, reader: ColumnReader, start: np.ndarray | None = None) -> Model:
+def fitted_as_guide(
+    model: Model, reader: ColumnReader, start: np.ndarray | None = None, shrinks: bool = False
+) -> Model:
     """Return a copy of a prepared model, fitted on a few rows to guide the choice of more."""
     guide = copy(model).set_params(**model._guide_options(start is not None))
     own = guide.specification_
@@ -475,10 +477,26 @@ def fitted_as_guide(model: Model, reader: ColumnReader, start: np.ndarray | None
     objective, minimum = minimise(guide, reader, None, start)
     guide.specification_ = replace(own, prior=objective.penalty.precision)
     guide.converged_ = minimum.converged
-    guide._publish(
-        minimum.point.parameters, solve_positive(minimum.point.hessian, np.eye(own.layout.size))
-    )
+    parameters = minimum.point.parameters
+    covariance = solve_positive(minimum.point.hessian, np.eye(own.layout.size))
+    if shrinks and model.has_one_optimum:
+        parameters = _with_shrunken_slopes(own.layout, parameters, covariance)
+    guide._publish(parameters, covariance)
     return guide
+
+
+def _with_shrunken_slopes(layout: Layout, theta: np.ndarray, V: np.ndarray) -> np.ndarray:
+    """Shrink k slopes by the share k / W, as James and Stein do, where W is their Wald statistic.
+
+    A pilot with a handful of events has slopes of mostly noise, and a design for those would crowd
+    into one corner of the data. The intercepts follow by their regression on the slopes.
+    """
+    slopes = np.flatnonzero(np.nonzero(layout.free)[1])
+    if not len(slopes):
+        return theta
+    direction = solve_positive(V[np.ix_(slopes, slopes)], theta[slopes])
+    wald = theta[slopes] @ direction
+    return theta - len(slopes) / max(wald, len(slopes)) * (V[:, slopes] @ direction)
 
 
 def adopt(model: Model, found: Estimate) -> None:

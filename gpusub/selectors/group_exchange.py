@@ -150,7 +150,7 @@ class GroupExchange(ModelBased):
             if model.needs_pilot:
                 with run.stages.run("fit"):
                     some, start = self._labelled(run, model, candidates, taken, start)
-                    guide = fitted_as_guide(model, candidates.reader.on(some), start)
+                    guide = fitted_as_guide(model, candidates.reader.on(some), start, shrinks=True)
                     start = guide.specification_.parameters
             with run.stages.run("design") as report:
                 rounded, picture = self._design(

@@ -20,6 +20,7 @@ EXPECTED = {
     "solver-duplicates": ("100 rows, repeated", 0.999, 1),
     "slides-pipeline": ("RMSEP", 0.01, 0.5),
     "slides-accuracy": ("all rows", 0, 0.2),
+    "rare-event": ("mean prediction over the true rate", 0.5, 1.5),
     "fits": ("log-likelihood less ours", -0.01, 1e-5),
     "covertype": ("accuracy of the paper's forest (%)", 88, 100),
     "large-designs": ("certified efficiency", 0.99, 1),

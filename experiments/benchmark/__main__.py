@@ -13,6 +13,7 @@ from experiments.benchmark import (
     group_exchange,
     interfaces,
     ped,
+    rare_event,
     scaling,
     shapes,
 )
@@ -30,6 +31,7 @@ SUITES = {
     "slides-pipeline": group_exchange.slides_pipeline,
     "slides-accuracy": group_exchange.slides_accuracy,
     "guided": shapes.guided_against_the_full_fit,
+    "rare-event": rare_event.predicted_rate,
     "shapes": shapes.ped_against_the_baseline,
     "methods": shapes.methods_against_one_pass,
     "growth": shapes.ten_times_the_rows,

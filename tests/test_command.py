@@ -364,3 +364,77 @@ def test_labelling_in_steps_ends_with_n_labels(run):
         assert len(asked) and not known[asked].any()
         known[asked] = True
     assert known.sum() == 40
+
+
+@pytest.mark.parametrize("method", ["group-exchange", "uniform"])
+def test_labelling_in_steps_ends_with_the_coefficients(run, method):
+    truth, known = measured(), np.zeros(600, bool)
+    words = f"--method {method} --model poisson --to-label --index-column row --coefficients -n 200"
+    for _ in range(4):
+        truth.assign(label=truth.label.where(known)).to_parquet("in.parquet")
+        status, printed = run("in.parquet", *words.split(), output="next.csv")
+        assert status == 0 and ("std err" in printed) == (known.sum() == 200)
+        known[pd.read_csv("next.csv").row.to_numpy(int)] = True
+    slope = next(line.split()[1] for line in printed.splitlines() if line.startswith("a "))
+    assert float(slope) == pytest.approx(0.4, abs=0.15)
+
+
+@pytest.mark.parametrize("output", ["next.csv", "next.parquet"])
+def test_labels_typed_into_the_list_of_rows_are_not_overwritten(run, output):
+    truth = measured()
+    truth.assign(label=np.nan).to_csv("in.csv", index=False)
+    words = [
+        "--method",
+        "group-exchange",
+        "--model",
+        "poisson",
+        "--to-label",
+        "--index-column",
+        "row",
+    ]
+    for _ in range(2):
+        assert run("in.csv", *words, output=output)[0] == 0
+    asked = pd.read_csv(output) if output.endswith("csv") else pd.read_parquet(output)
+    asked["label"] = truth.label[asked.row].to_numpy()
+    getattr(asked, f"to_{output[5:]}")(output, index=False)
+    before = Path(output).read_bytes()
+    status, printed = run("in.csv", *words, output=output)
+    assert status == 1 and "holds 12 labels" in printed and Path(output).read_bytes() == before
+
+    entered = truth.label.where(truth.index.isin(asked.row))
+    truth.assign(label=entered).to_csv("in.csv", index=False)
+    assert run("in.csv", *words, output=output)[0] == 0
+
+
+@pytest.mark.parametrize("first", ["first.csv", "first.parquet"])
+def test_a_selection_grows_only_if_the_input_keeps_its_order(run, first):
+    words = "--index-column", "row"
+    Path("in.csv").write_text(CLEAN, "utf-8")
+    assert run("in.csv", *words, output=first)[0] == 0
+    pd.concat([FRAME.assign(size=FRAME["size"] + 1), FRAME]).to_csv("in.csv", index=False)
+    assert run("in.csv", *words, "-n", "70", "--include", first)[0] == 0
+    FRAME[::-1].to_csv("in.csv", index=False)
+    status, printed = run("in.csv", *words, "-n", "70", "--include", first)
+    assert status == 1 and "must keep its order" in printed
+
+
+def pipeline_by_column_type():
+    from sklearn.compose import make_column_selector, make_column_transformer
+    from sklearn.naive_bayes import GaussianNB
+    from sklearn.pipeline import make_pipeline
+
+    floats = make_column_selector("size", dtype_include="number")
+    return make_pipeline(make_column_transformer(("passthrough", floats)), GaussianNB())
+
+
+def test_a_pipeline_that_picks_columns_guides_the_command(run, monkeypatch):
+    Path("in.csv").write_text(CLEAN, "utf-8")
+    learner = "--estimator", f"{__name__}.pipeline_by_column_type"
+    status, printed = run("in.csv", "--method", "guided", *learner)
+    assert status == 0 and "standardised" not in printed
+    assert "takes no --estimator" in run("in.csv", *learner)[1]
+    words = "gpusub compare in.csv --target label -n 30 --method ped"
+    monkeypatch.setattr(sys, "argv", [*words.split(), *learner])
+    with pytest.raises(SystemExit) as stopped:
+        main()
+    assert not stopped.value.code

@@ -319,3 +319,18 @@ def test_a_partitions_columns_are_matched_by_name():
     mixed = dd.from_map(lambda number: parts[number], [0, 1], meta=frame, enforce_metadata=False)
     table = SplitTable.survey(mixed, None, "cpu", "auto", None).take(np.arange(100))
     np.testing.assert_array_equal(table.values, frame)
+
+
+def test_criterion_i_names_a_missing_value_that_the_sample_lacks():
+    X, y = simulators.twonorm(20_000, 3, random_state=0)
+    X[12_001, 2] = np.nan
+    with pytest.raises(InputError, match="'x2'"):
+        GroupExchange(100, criterion="I", random_state=0).select(da.from_array(X, (5000, 3)), y)
+
+
+def test_a_column_that_is_zero_throughout_the_sample_is_still_designed_for():
+    X, y = np.zeros((20_000, 1)), np.arange(20_000) % 2
+    X[[12_000, 12_005]] = 1
+    model = gpusub.MultinomialLogit(fit_intercept=False)
+    selector = GroupExchange(100, model=model, check_fit=False, random_state=0)
+    assert {12_000, 12_005} <= set(selector.select(da.from_array(X, (5000, 1)), y).indices)

@@ -1,6 +1,7 @@
 """Standard errors, GLMs, formulas, the test of fit, and labels on demand."""
 
 import pickle
+from functools import partial
 
 import dask.dataframe as dd
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import expit, logsumexp, ndtri, softmax
 from scipy.stats import poisson
 
 from gpusub import (
@@ -310,9 +311,10 @@ def test_classes_that_the_pilot_misses_may_turn_up_later():
 
 
 def test_with_labels_on_demand_a_wrong_model_falls_back_on_the_pilot():
-    X, y = drawn("linear", 20_000, 0, bend=1.0)
-    subdata = GroupExchange(1000, random_state=0).select(X, lambda rows: y[rows])
+    X, y = drawn("linear", 20_000, 0, bend=0.5)
+    subdata = GroupExchange(1000, pilot=100, random_state=0).select(X, lambda rows: y[rows])
     pilot = subdata.rounds.rows[0]
+    assert subdata.fit_check.n_rows == len(pilot) == 100
     assert subdata.fit_check.remedy == "pilot"
     np.testing.assert_allclose(
         subdata.model.parameters_, LinearModel().fit(X[pilot], y[pilot]).parameters_
@@ -395,3 +397,107 @@ def test_a_fit_refuses_rows_that_were_reordered():
     subdata, order = Uniform(50, random_state=0).select(X, y), y.sort_values().index
     with pytest.raises(InputError, match="reordered"):
         subdata.fit(LinearModel(), X.loc[order], y.loc[order])
+
+
+def curved_logit(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 2))
+    return X, X[:, 0] - 0.4 * X[:, 0] ** 2 + X[:, 1] / 2 + rng.logistic(size=n_rows) > 0
+
+
+@pytest.mark.parametrize(
+    ("draw", "model", "repeats", "least"),
+    [
+        (curved_logit, MODELS["logit"], 150, 0.93),
+        (partial(drawn, "linear", bend=0.3), MODELS["linear"], 40, 0.9),
+        # The manual's limit: a slight misfit, which is like none of the terms that are tested.
+        (partial(drawn, "logit", bend=0.3), MODELS["logit"], 40, 0.8),
+    ],
+    ids=["curve", "linear", "slight"],
+)
+def test_intervals_from_labels_on_demand_cover_under_a_wrong_model(draw, model, repeats, least):
+    target, covered = model.fit(*draw(400_000, 0)).parameters_.copy(), []
+    for seed in range(1, 1 + repeats):
+        X, y = draw(5000, seed)
+        fitted = GroupExchange(500, model=model, random_state=seed).select(X, y.take).model
+        low, high = fitted.conf_int().T
+        covered.append((low < target) & (target < high))
+    assert np.mean(covered) >= least
+
+
+def test_labels_on_demand_turn_uniform_once_the_model_fails_in_steps_too():
+    X, y = drawn("linear", 20_000, 0, bend=1.0)
+    selector, known = (
+        GroupExchange(600, model=LinearModel(), random_state=0),
+        np.full(len(y), np.nan),
+    )
+    at_once = selector.select(X, y.take)
+    while len(rows := selector.next_rows(X, known)):
+        known[rows] = y[rows]
+    in_steps = selector.select(X, known.take, include=np.flatnonzero(np.isfinite(known)))
+    assert at_once.fit_check.n_rows == in_steps.fit_check.n_rows == 600
+    assert at_once.efficiency is None and "are uniform" in at_once.summary()
+    np.testing.assert_allclose(in_steps.model.parameters_, at_once.model.parameters_)
+
+
+def test_a_failed_design_whose_pilot_is_lost_says_that_it_is_biased():
+    X, y = drawn("linear", 20_000, 0, bend=1.0)
+    first = GroupExchange(600, check_fit=False, random_state=0).select(X, y.take)
+    again = GroupExchange(600, random_state=1).select(X, y.take, include=first.indices)
+    with pytest.warns(UserWarning, match="biased"):
+        assert "keep the seed" in str(again.model.summary())
+
+
+@pytest.mark.parametrize("make", [Uniform, Twinning])
+def test_a_sample_that_is_labelled_in_steps_keeps_its_weights(make):
+    X, y = drawn("linear", 2000, 0)
+    selector = make(100, random_state=0)
+    at_once = selector.select(X, y.take)
+    resumed = selector.select(X, y.take, include=at_once.indices[:60])
+    np.testing.assert_array_equal(resumed.indices, at_once.indices)
+    np.testing.assert_allclose(
+        *(own.fit(LinearModel(), X).standard_errors_ for own in (resumed, at_once))
+    )
+
+
+def test_the_test_for_omitted_terms_is_statsmodels_score_test():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=3000)
+    x = (x - x.mean()) / x.std()
+    y = (rng.random(3000) < expit(x + 0.3 * np.abs(x))).astype(int)
+    peer = sm.GLM(y, sm.add_constant(x), sm.families.Binomial()).fit()
+    least = min(peer.score_test(term[:, None])[1][0] for term in (x**2, np.abs(x), np.tanh(x)))
+    check = GroupExchange(3000, random_state=0).select(x[:, None], y.take, include=range(3000))
+    # Ours is corrected for 3 terms, and takes the larger of two variances.
+    assert 0.9 < ndtri(check.fit_check.p_value / 6) / ndtri(least / 2) < 1.001
+
+
+def test_a_pilot_that_is_nearly_separated_still_guides_the_design():
+    X, y = simulators.twonorm(20_000, 20, random_state=0)
+    full, sizes = MultinomialLogit().fit(X, y), []
+    for make in (partial(GroupExchange, check_fit=False), Uniform):
+        rows = make(500, random_state=0).select(X, y).take(X)
+        sizes.append(np.linalg.slogdet(full.information(rows))[1] / 21)
+    assert np.exp(sizes[0] - sizes[1]) > 4
+
+
+def test_small_slopes_of_a_precise_response_are_not_shrunk():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 3))
+    y = rng.gamma(400, np.exp(0.05 * X.sum(axis=1)) / 400)
+    subdata = GroupExchange(200, model=GLM("gamma"), random_state=0).select(X, y)
+    np.testing.assert_allclose(subdata.rounds.design_model.coef_, 0.05, atol=0.01)
+
+
+def test_alpha_is_not_mistaken_for_the_confidence_level():
+    fitted = LinearModel().fit(*drawn("linear", 100, 0))
+    np.testing.assert_allclose(fitted.conf_int(alpha=0.1), fitted.conf_int(0.9))
+    with pytest.raises(InputError, match=r"level=0\.95"):
+        fitted.conf_int(0.05)
+
+
+@pytest.mark.parametrize("offset", ["log_time", np.zeros(50)], ids=["name", "values"])
+def test_a_bad_offset_is_not_blamed_on_the_formula(offset):
+    X = pd.DataFrame({"a": np.arange(50) / 9, "logtime": 0.0})
+    with pytest.raises(InputError, match=r"^offset must name a column"):
+        GLM("poisson", formula="a", offset=offset).fit(X, np.arange(50) % 3)

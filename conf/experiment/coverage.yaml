@@ -18,4 +18,5 @@ study:
     randhie: {known_as: regression/randhie, task: regression, family: poisson, columns: 16}
   most_real_rows: 50000
   folder: ${oc.env:GPUSUB_DATA,null}
+  on_demand: [group_exchange]  # these selectors also run with the labels of their n rows alone
   jobs: 1

@@ -47,6 +47,7 @@ def measure(
     most_real_rows: int | None,
     folder: str | None,
     jobs: int,
+    on_demand: list[str],
 ) -> Outcome:
     if config.toy:
         n, n_rows, most_real_rows = 300, 1000, 1000
@@ -61,7 +62,11 @@ def measure(
     with Parallel(jobs) as parallel:
         for number, case in enumerate(cases, 1):
             print(f"{number}/{len(cases)} {case.name}", flush=True)
-            calls = (delayed(_repeats)(case, n, config, batch) for batch in batches if len(batch))
+            calls = (
+                delayed(_repeats)(case, n, config, on_demand, batch)
+                for batch in batches
+                if len(batch)
+            )
             records += parallel(calls)
     results = pd.concat(records, ignore_index=True)
     summary = _summary(results)
@@ -120,26 +125,32 @@ def _real(
     return Case(f"{name}, {family}", family, target, data=(X, rows.y))
 
 
-def _repeats(case: Case, n: int, config: Config, repeats: np.ndarray) -> pd.DataFrame:
+def _repeats(
+    case: Case, n: int, config: Config, on_demand: list[str], repeats: np.ndarray
+) -> pd.DataFrame:
     model, records = _model(case.family, config.device), []
-    # Subdata.fit tests the model itself, so the selector need not.
-    settings = {"model": model, "task": model.task, "check_fit": False, "device": config.device}
+    settings = {"model": model, "task": model.task, "device": config.device}
     settings["kind"] = "logistic" if case.family == "logit" else "linear"
+    methods = [(name, False) for name in config.selectors]
+    methods += [(name, True) for name in on_demand if name in config.selectors]
     for repeat in repeats.tolist():
         rng = np.random.default_rng([config.seed, repeat])
         X, y = case.data or _simulate(case.family, case.is_wrong, case.n_rows, rng)
         seed = int(rng.integers(2**31))
-        for name in config.selectors:
+        for name, asks in methods:
             selector = class_named(name, SELECTORS)(n, random_state=seed)
             known = selector.get_params()
-            selector.set_params(**{key: value for key, value in settings.items() if key in known})
+            # Subdata.fit makes the final test, but labels on demand need those between the rounds.
+            own = settings | {"check_fit": asks}
+            selector.set_params(**{key: value for key, value in own.items() if key in known})
             # Only for the logit does IBOSS look at y.
-            sub = selector.select(X, None if known.get("kind") and case.family != "logit" else y)
+            needs_y = not known.get("kind") or case.family == "logit"
+            sub = selector.select(X, y.take if asks else y if needs_y else None)
             with warnings.catch_warnings(action="ignore"):  # a failed fit counts as a miss
                 fitted = sub.fit(model, X, y)
             has_failed = fitted.fit_check_ is not None and fitted.fit_check_.has_failed
             parts = fitted.parameter_names_, case.target, fitted.parameters_, *fitted.conf_int().T
-            run = case.name, name, repeat, has_failed
+            run = case.name, name + ", on demand" * asks, repeat, has_failed
             records += [(*run, *part) for part in zip(*parts, strict=True)]
     names = ["case", "selector", "repeat", "check_failed", "parameter", "target", "estimate"]
     return pd.DataFrame(records, columns=[*names, "low", "high"])

@@ -8,7 +8,7 @@ from typer import Option
 
 from gpusub.cli import inputs
 from gpusub.cli.inputs import Columns
-from gpusub.cli.methods import _class_of
+from gpusub.cli.methods import _class_of, learner_named
 from gpusub.cli.stopping import interruptibly
 from gpusub.errors import InputError
 from gpusub.printing import printable
@@ -28,9 +28,7 @@ def compare(
         Columns, Option("--method", "--selectors", help="Methods to try, such as ped,guided.")
     ] = None,
     scoring: Annotated[str | None, Option(help="A scikit-learn metric, such as roc_auc.")] = None,
-    estimator: Annotated[
-        str | None, Option(help="A learner's class or function, such as sklearn.svm.SVC.")
-    ] = None,
+    estimator: inputs.Estimator = None,
     task: Annotated[str, Option(help="auto, classification or regression.")] = "auto",
     groups: Annotated[str | None, Option(help="A column whose groups are kept apart.")] = None,
     in_order: Annotated[
@@ -70,7 +68,7 @@ def compare(
     from gpusub.parameters import size_from_text
 
     options: dict[str, Any] = {
-        "estimator": estimator and _learner(estimator),
+        "estimator": estimator and learner_named(estimator),
         "sizes": sizes and [size_from_text(word) for word in _words(sizes)],
         "selectors": methods and [_class_of("--method", w, SELECTORS) for w in _words(methods)],
         "cv": TimeSeriesSplit(_TIME_SPLITS) if in_order else None,
@@ -101,7 +99,8 @@ def compare(
     def read_and_compare() -> tuple[Any, Any]:
         file = read(target, [*(drop or ()), *filter(None, [groups])])
         column = read(groups, []).target if groups else None
-        return file, comparing.compare(file.features, file.target, groups=column, **options)
+        features = inputs.for_learner(file.features, estimator)
+        return file, comparing.compare(features, file.target, groups=column, **options)
 
     with inputs.advising_to_stream(parquet is not None):
         file, report = interruptibly(read_and_compare)
@@ -118,11 +117,3 @@ def compare(
 
 def _words(given: list[str]) -> list[str]:
     return [word.strip() for each in given for word in each.split(",")]
-
-
-def _learner(path: str) -> Any:
-    make = _class_of("--estimator", path, {"svm": "sklearn.svm.SVC"})
-    try:
-        return make()
-    except TypeError as error:
-        raise InputError(f"--estimator {path} cannot be made without options: {error}") from None

@@ -15,6 +15,9 @@ Source = Annotated[
     Path, typer.Argument(metavar="INPUT", help="Parquet (file or folder), Arrow, or CSV.")
 ]
 Device = Annotated[str, Option(help="auto, cuda or cpu.")]
+Estimator = Annotated[
+    str | None, Option(help="A learner's class or function, such as sklearn.svm.SVC.")
+]
 Categorical = Annotated[Columns, Option(help="A column to treat as a category.")]
 Separator = Annotated[str | None, Option(help="Text: the field separator.")]
 Header = Annotated[bool | None, Option(help="Text: whether names come first.")]
@@ -46,6 +49,15 @@ def opened(path: Path, parquet: Any, keys: Any, text: Any, stream: bool, device:
     from gpusub.io.streaming import StreamedFile
 
     return StreamedFile(parquet, roles, device, is_whole=not stream)
+
+
+def for_learner(features: Any, estimator: str | None) -> Any:
+    """A user's pipeline picks its columns from a pandas frame, and seldom from an Arrow table."""
+    import pyarrow as pa
+
+    if estimator is None or not isinstance(features, pa.Table):
+        return features
+    return features.to_pandas(date_as_object=False, ignore_metadata=True)
 
 
 @contextmanager

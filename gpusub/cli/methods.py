@@ -66,6 +66,14 @@ def build(
     return selector, model
 
 
+def learner_named(path: str) -> Any:
+    make = _class_of("--estimator", path, {"svm": "sklearn.svm.SVC"})
+    try:
+        return make()
+    except TypeError as error:
+        raise InputError(f"--estimator {path} cannot be made without options: {error}") from None
+
+
 def usual_model_for(target: Any) -> str:
     """Name the model for a target that is plainly classes or plainly numbers."""
     import pyarrow as pa

@@ -11,7 +11,7 @@ from typer import Option
 
 from gpusub.cli import inputs
 from gpusub.cli.inputs import Columns
-from gpusub.cli.methods import build, usual_model_for
+from gpusub.cli.methods import build, learner_named, usual_model_for
 from gpusub.cli.stopping import interruptibly
 from gpusub.errors import InputError
 from gpusub.printing import printable
@@ -42,6 +42,7 @@ def select(
     coefficients: Annotated[
         bool, Option("--coefficients", help="Print the table of --model, fitted on the rows.")
     ] = False,
+    estimator: inputs.Estimator = None,
     separator: inputs.Separator = None,
     header: inputs.Header = None,
     skip_rows: inputs.SkipRows = None,
@@ -64,6 +65,7 @@ def select(
     """
     import numpy as np
 
+    from gpusub.cli.earlier_output import positions_in, read_earlier, refuse_to_lose_labels
     from gpusub.cli.scaling_out import is_large, open_if_parquet, scheduling
     from gpusub.io.columns import ColumnKeys
     from gpusub.io.formats import output_format
@@ -71,14 +73,17 @@ def select(
     from gpusub.io.writing import check_output, replacing
 
     selector, model = build(method, size, seed, device, context.args)
+    if estimator is not None:
+        if "estimator" not in selector.get_params():
+            raise InputError(f"--method {method} fits no learner, so it takes no --estimator.")
+        selector.set_params(estimator=learner_named(estimator))
     if target is None and (selector.needs_target or to_label or coefficients):
         raise InputError(f"--method {method} needs labels. Name their column with --target.")
-    if to_label and (weight_column or coefficients or include or stream or scheduler):
+    if to_label and (weight_column or include or stream or scheduler):
         raise InputError(
-            "--to-label only writes the next rows. It takes no weights, coefficients, included "
-            "rows or streaming."
+            "--to-label only writes the next rows. It takes no weights, included rows or streaming."
         )
-    earlier = None if include is None else _positions_in(include, index_column)
+    earlier = None if include is None else read_earlier(include, index_column)
     is_model_open = not any(word.startswith(("--model", "--family")) for word in context.args)
     text = TextOptions(
         separator,
@@ -103,7 +108,7 @@ def select(
 
     logging.getLogger("gpusub").setLevel(logging.ERROR if quiet else logging.NOTSET)
 
-    def read_and_select() -> tuple[Any, Any, list[Any]]:
+    def read_and_select() -> tuple[Any, Any, list[Any], Any]:
         progress("read", 0)
         file = inputs.opened(
             source, parquet, keys, text, stream, device if selector.on_gpu else "cpu"
@@ -112,57 +117,63 @@ def select(
         own, fitted = selector, model
         if is_model_open and (model or coefficients):
             usual = usual_model_for(file.target)
-            own, fitted = build(method, size, seed, device, [*context.args, "--model", usual])
+            told, fitted = build(method, size, seed, device, [*context.args, "--model", usual])
+            own = told if estimator is None else selector
+        table, features = None, inputs.for_learner(file.features, estimator)
         if to_label:
-            indices, subdata = own.next_rows(file.features, file.target), None
-            report = [
-                f"Label these {len(indices):,} rows, and run this again."
-                if len(indices)
-                else "Enough rows have labels."
-            ]
+            indices, subdata = own.next_rows(features, file.target), None
+            if len(indices):
+                refuse_to_lose_labels(output, keys, text, index_column, file)
+                report = [f"Label these {len(indices):,} rows in the input, and run this again."]
+            else:
+                report = ["Enough rows have labels."]
+                if coefficients:
+                    table = _fitted(
+                        own, fitted, _labelled_rows(own, file), features, None
+                    ).summary()
         else:
-            subdata = own.select(file.features, file.target, include=earlier, progress=progress)
+            kept = None if earlier is None else positions_in(earlier, file)
+            subdata = own.select(features, file.target, include=kept, progress=progress)
             indices, report = subdata.indices, [subdata.summary()]
             if coefficients:
-                has_fit = getattr(own, "model", None) is fitted and "model" in subdata.details
-                report += [
-                    "",
-                    (
-                        subdata.model
-                        if has_fit
-                        else subdata.fit(fitted, file.features, file.target)
-                    ).summary(),
-                ]
+                table = _fitted(own, fitted, subdata, features, file.target).summary()
         progress("write", 0)
         # No reader can take no rows, so one is taken and dropped.
         rows = file.rows(
             indices if len(indices) else np.zeros(1, np.int64), as_text=written.is_text
         )[: len(indices)]
-        return file, _with_extras(rows, indices, subdata, index_column, weight_column), report
+        return (
+            file,
+            _with_extras(rows, indices, subdata, index_column, weight_column),
+            report,
+            table,
+        )
 
     with (
         _progress_bar(quiet) as progress,
         scheduling(scheduler, device) if stream else inputs.advising_to_stream(parquet is not None),
     ):
-        file, rows, report = interruptibly(read_and_select)
+        file, rows, report, table = interruptibly(read_and_select)
         with replacing(output) as draft:
             interruptibly(lambda: written.write(rows, draft, file.has_header))
     if not quiet:
+        report += [] if table is None else ["", table]
         print(*file.notes, *report, f"\nWrote {printable(output)}", sep="\n")
-    elif coefficients:
-        print(report[-1])
+    elif table is not None:
+        print(table)
 
 
-def _positions_in(earlier: Path, index_column: str | None) -> Any:
-    from gpusub.io.formats import read_file
+def _fitted(selector: Any, model: Any, subdata: Any, X: Any, y: Any) -> Any:
+    has_fit = getattr(selector, "model", None) is model and "model" in subdata.details
+    return subdata.model if has_fit else subdata.fit(model, X, y)
 
-    if index_column is None:
-        raise InputError(
-            "--include needs --index-column, the column of row positions in that file."
-        )
-    positions = read_file(earlier, index_column).target
-    assert positions is not None
-    return positions.to_numpy()
+
+def _labelled_rows(selector: Any, file: Any) -> Any:
+    """Return the rows that have labels as a selection, whose pilot the seed finds again."""
+    from gpusub.data.target_reading import known_labels
+
+    known, _ = known_labels(file.target)
+    return selector.set_params(n=len(known)).select(file.features, known.get, include=known)
 
 
 def _check_new_names(taken: list[str], *new: str | None) -> None:

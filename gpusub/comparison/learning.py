@@ -106,7 +106,10 @@ class Learner:
                 errors.append(error)
                 continue
             if errors and form == "numbers":
-                self.notes.append("The estimator refused X as it is, and got standardised numbers.")
+                self.notes.append(
+                    "The estimator refused X as it is, and got standardised numbers. To train it "
+                    "yourself, put it in a pipeline that encodes and imputes the columns."
+                )
             self.form = form
             return result
         raise InputError(

@@ -79,6 +79,11 @@ class Comparison:
         if advice.n == self.table.n.max() > self.table.n.min():
             lines.append("That is the largest size tried, so more rows may score higher still.")
         baseline = curves[curves.selector == UNIFORM]
+        # Where uniform's curve is flat, a gain of mere noise would be worth any number of rows.
+        same_size = baseline.set_index("n").reindex(curves.n).set_axis(curves.index)
+        margin = noise_of(np.hypot(curves.error, same_size.error), curves.freedom)
+        is_level = (curves.score - same_size.score).abs() < margin
+        values = curves.score.map(lambda score: worth(baseline.n, baseline.score, score))
         shown = {
             "selector": curves.selector,
             "n": curves.n.map("{:,}".format),
@@ -86,9 +91,9 @@ class Comparison:
             "error": curves.error.map("{:.2g}".format).where(curves.error.notna(), ""),
             "repeats": curves.repeats,
             "seconds": curves.seconds.map("{:.2f}".format),
-            "worth in uniform rows": curves.score.map(
-                lambda score: worth(baseline.n, baseline.score, score)
-            ).where(curves.selector != UNIFORM, ""),
+            "worth in uniform rows": values.mask(is_level, "within noise of n").where(
+                curves.selector != UNIFORM, ""
+            ),
         }
         noise = (
             "An error is the standard error from the spread over repeats, less what all choices of "

@@ -1,5 +1,6 @@
 """Score a fitted learner by a scikit-learn metric, although a small sample may lack a class."""
 
+from inspect import isfunction, signature
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,11 @@ _OF_ONE_CLASS = {
 
 def task_of_scoring(scoring: Any) -> str:
     """Refuse an unknown metric. A function may be for either task."""
+    if isfunction(scoring) and list(signature(scoring).parameters)[:1] == ["y_true"]:
+        raise InputError(
+            f"scoring got the metric {scoring.__name__}, but takes a name or a scorer. Wrap it in "
+            "sklearn.metrics.make_scorer, with greater_is_better=False for a loss."
+        )
     if scoring is None or callable(scoring):
         return "auto"
     if not isinstance(scoring, str) or scoring not in metrics.get_scorer_names():

@@ -15,6 +15,7 @@ from gpusub.data.containers import is_a, is_partitioned, on_host
 from gpusub.data.draws import spread_rows
 from gpusub.data.features import as_array, is_frame
 from gpusub.errors import InputError
+from gpusub.printing import did_you_mean
 
 _DEFINING_ROWS = 200_000
 _MOST_LEVELS = 2_000
@@ -44,6 +45,11 @@ class Terms:
                 X = pd.concat(parts.run(partial(_defining_rows, count), parts.parts))
             frame = _as_pandas(X)
             matrix = parsed.get_model_matrix(frame, context={}, na_action="raise")
+        if carried is not None and carried not in frame:
+            raise InputError(
+                f"offset must name a column of X, and there is no {carried!r}."
+                f"{did_you_mean(carried, map(str, frame))}"
+            )
         return cls(formula, matrix.model_spec, carried)
 
     @property

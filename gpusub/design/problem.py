@@ -340,6 +340,8 @@ def criterion_for(
             raise InputError("Criterion I is about predictions, so it takes no combinations.")
         totals = reader.map(lambda part: model.information(part, "prediction").total())
         mean = np.asarray(sum(totals)) / len(reader.rows)
+        if not np.isfinite(mean).all():
+            model.reader(reader.rows)  # names the column of a missing value
         variances, axes = eigh(mean)
         return Criterion.of(power, (axes * np.sqrt(np.maximum(variances, 0))).T)
     if combinations is None:

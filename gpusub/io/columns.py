@@ -11,6 +11,7 @@ from gpusub.errors import InputError, OptionError, Setting
 from gpusub.io.parsing import faithful
 from gpusub.printing import did_you_mean
 
+NO_ROWS = "It has no rows of data."
 _MOST_LISTED = 8
 
 
@@ -31,7 +32,7 @@ class ColumnKeys(NamedTuple):
         """A stored pandas index is no feature."""
         names = schema.names
         if not n_rows:
-            raise InputError("It has no rows of data.")
+            raise InputError(NO_ROWS)
         if len(names) == 1 and self.target is not None:
             raise OptionError("It has only one column. For text, pass ", Setting("separator"), ".")
         index = [k for k in (schema.pandas_metadata or {}).get("index_columns", []) if k in names]
@@ -60,6 +61,10 @@ class TableFile(NamedTuple):
     @property
     def column_names(self) -> list[str]:
         return self.stored.column_names
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.stored)
 
     def rows(self, indices: np.ndarray, *, as_text: bool) -> pa.Table:
         """Return rows with all their columns, for a delimited file or for a typed one."""

@@ -22,7 +22,7 @@ class StreamedFile:
     def __init__(self, source: ParquetSource, roles: Roles, device: str, is_whole: bool) -> None:
         self._source, self._pieces = source, list(source.pieces())
         self.column_names, (target, features, categorical) = source.schema.names, roles
-        self.has_header, self.notes = True, ()
+        self.has_header, self.notes, self.n_rows = True, (), source.n_rows
         as_text = frozenset(self.column_names[column] for column in categorical)
         names = [self.column_names[column] for column in features]
         self.features = (
@@ -40,9 +40,7 @@ class StreamedFile:
             )
 
     def rows(self, indices: np.ndarray, *, as_text: bool) -> pa.Table:
-        return self._partitions(self.column_names, frozenset(), "cpu").take(
-            indices, self._source.n_rows
-        )
+        return self._partitions(self.column_names, frozenset(), "cpu").take(indices, self.n_rows)
 
     def _partitions(self, names: list[str], as_text: frozenset[str], device: str) -> Partitions:
         def reading(some: list[str]) -> list[Any]:

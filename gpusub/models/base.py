@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -34,6 +35,7 @@ from gpusub.models.families import Family, Kind
 from gpusub.models.layout import Layout
 from gpusub.models.objective import Objective
 from gpusub.models.optimisers import Minimum, solve_positive
+from gpusub.models.shrinkage import with_shrunken_slopes
 from gpusub.models.specification import Specification
 from gpusub.parameters import number_within, one_of
 from gpusub.printing import listed
@@ -190,8 +192,15 @@ class Model(BaseEstimator, ABC):
         metric = accuracy_score if is_classifier(self) else r2_score
         return float(metric(on_host(y), self.predict(X), sample_weight=on_host(sample_weight)))
 
-    def conf_int(self, level: float = 0.95) -> Any:
+    def conf_int(self, level: float = 0.95, *, alpha: float | None = None) -> Any:
         """Give Wald confidence intervals for `parameters_`.
+
+        Parameters
+        ----------
+        level : float
+            The confidence level.
+        alpha : float, optional
+            One less the level, as statsmodels takes it.
 
         Returns
         -------
@@ -202,8 +211,9 @@ class Model(BaseEstimator, ABC):
         Raises
         ------
         InputError
-            If `level` is not between 0 and 1.
+            If the level is not between 0.5 and 1.
         """
+        level = level if alpha is None else 1 - number_within("alpha", alpha, 1e-15, 0.5)
         limits = self.summary(level).table.iloc[:, -2:]
         is_named = hasattr(self, "feature_names_in_") or self.formula is not None
         return limits.set_axis([0, 1], axis=1) if is_named else limits.to_numpy()
@@ -219,12 +229,17 @@ class Model(BaseEstimator, ABC):
         Raises
         ------
         InputError
-            If `level` is not between 0 and 1.
+            If `level` is not between 0.5 and 1.
         """
         import pandas as pd
 
         check_is_fitted(self, "errors_")
         tail = (1 - number_within("level", level, 1e-9, 1 - 1e-15)) / 2
+        if level < 0.5:
+            raise InputError(
+                f"level is the confidence level, not alpha. For alpha={level:g}, pass "
+                f"level={1 - level:g}."
+            )
         freedom, errors = self.estimate_.degrees_of_freedom, self.standard_errors_
         name, reach = "z" if np.isinf(freedom) else "t", -stdtrit(freedom, tail) * errors
         with np.errstate(all="ignore"):
@@ -283,6 +298,10 @@ class Model(BaseEstimator, ABC):
         one_of("errors", self.errors, ("auto", "model", "sandwich"))
         one_of("weight_type", self.weight_type, ("sampling", "frequency"))
         number_within("ridge", self.ridge, 0, 1e12)
+        if not isinstance(self.offset, str | Integral | None):
+            raise InputError(
+                "offset must name a column of X, such as one that holds the log of the exposure."
+            )
         if not isinstance(self.formula, str | None):
             raise InputError(f"formula must be text such as 'age * sex', not {self.formula!r}.")
 
@@ -480,23 +499,9 @@ def fitted_as_guide(
     parameters = minimum.point.parameters
     covariance = solve_positive(minimum.point.hessian, np.eye(own.layout.size))
     if shrinks and model.has_one_optimum:
-        parameters = _with_shrunken_slopes(own.layout, parameters, covariance)
+        parameters = with_shrunken_slopes(objective, minimum.point, covariance)
     guide._publish(parameters, covariance)
     return guide
-
-
-def _with_shrunken_slopes(layout: Layout, theta: np.ndarray, V: np.ndarray) -> np.ndarray:
-    """Shrink k slopes by the share k / W, as James and Stein do, where W is their Wald statistic.
-
-    A pilot with a handful of events has slopes of mostly noise, and a design for those would crowd
-    into one corner of the data. The intercepts follow by their regression on the slopes.
-    """
-    slopes = np.flatnonzero(np.nonzero(layout.free)[1])
-    if not len(slopes):
-        return theta
-    direction = solve_positive(V[np.ix_(slopes, slopes)], theta[slopes])
-    wald = theta[slopes] @ direction
-    return theta - len(slopes) / max(wald, len(slopes)) * (V[:, slopes] @ direction)
 
 
 def adopt(model: Model, found: Estimate) -> None:
@@ -525,6 +530,8 @@ def _faults(model: Model) -> Iterator[tuple[str, type[Warning]]]:
             f"Redundant given the earlier columns, and left at zero: {listed(names)}.",
             UserWarning,
         )
+    if (check := model.fit_check_) is not None and check.has_failed and check.remedy is None:
+        yield "The model does not fit the designed rows, so its estimates are biased.", UserWarning
     if found.separation is not None:
         # A coefficient runs off if it takes a real share of the direction, in its own units.
         reach = np.abs(layout.to_public @ found.separation).max(axis=1)

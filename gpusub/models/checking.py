@@ -12,11 +12,12 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.special import chdtrc, ndtr, ndtri
 
-from gpusub.models.base import Model, adopt
+from gpusub.models.base import Model, adopt, minimise
 from gpusub.models.columns import ColumnReader
 from gpusub.models.estimation import Estimate, estimate
 from gpusub.models.layout import Layout
 from gpusub.models.objective import Objective, Point
+from gpusub.models.omitted_terms import p_value_of_omitted_terms
 from gpusub.models.optimisers import Minimum, damped_newton, solve_positive, trust_region
 
 LEVEL = 0.01
@@ -34,6 +35,7 @@ class FitCheck:
     `p_value` is NaN where there were too few rows to test. `remedy` says what was done about a
     failure: "all rows" for a correction over all of them, "pilot" for a fit on the pilot alone.
     Designed rows that are separated have no estimate to test, and count as a failure with p = 0.
+    With labels on demand, the test uses all `n_labelled` rows, of which `n_rows` are the pilot.
     """
 
     p_value: float
@@ -41,6 +43,7 @@ class FitCheck:
     remedy: str | None = None
     passes: int = 0
     is_separated: bool = False
+    n_labelled: int = 0
 
     @property
     def has_failed(self) -> bool:
@@ -49,6 +52,8 @@ class FitCheck:
     def describe(self, name: str) -> str:
         if np.isnan(self.p_value):
             return f"There were too few rows to test whether the {name} fits."
+        if self.n_labelled:
+            return self._describe_on_demand(name)
         test = f"{self.n_rows:,} rows that were not chosen by design (p = {self.p_value:.2g})"
         if not self.has_failed:
             return f"The {name} fits {test}."
@@ -58,11 +63,24 @@ class FitCheck:
                 f"The chosen rows are separated and give no estimate, so the {name} was fitted by "
                 f"{passes} over all rows."
             )
-        if self.remedy == "pilot":
-            return f"The {name} does not fit {test}, so the model was fitted on those rows alone."
         return (
             f"The {name} does not fit {test}, so the model was corrected by {passes} "
             "over all rows. A fit on the chosen rows alone would be biased."
+        )
+
+    def _describe_on_demand(self, name: str) -> str:
+        test = f"the {self.n_labelled:,} labelled rows (p = {self.p_value:.2g})"
+        if not self.has_failed:
+            return f"The {name} fits {test}, though so few rows cannot rule out a slight misfit."
+        if self.remedy == "pilot":
+            return (
+                f"The {name} does not fit {test}, so it was fitted on the {self.n_rows:,} of them "
+                "that were drawn uniformly."
+            )
+        return (
+            f"The {name} does not fit {test}, and the {self.n_rows:,} that are known to be drawn "
+            "uniformly cannot estimate it, so the estimates are biased. Add terms or labels, and "
+            "keep the seed with which the rows were chosen."
         )
 
 
@@ -70,6 +88,14 @@ def robust_estimate(model: Model, objective: Objective, minimum: Minimum) -> Est
     """A test can miss a wrong variance, so the errors are the sandwich unless the user chose."""
     errors = "sandwich" if model.errors == "auto" else model.errors
     return estimate(objective, minimum, errors, False, None, model.has_one_optimum)
+
+
+def check_for_omitted_terms(model: Model, labelled: ColumnReader) -> float:
+    """Return the p-value. A mixture has none, since a local optimum would fail for its own sake."""
+    if not model.has_one_optimum or len(labelled.rows) < 2 * model.specification_.layout.size:
+        return np.nan
+    objective, minimum = minimise(model, labelled)
+    return p_value_of_omitted_terms(objective, minimum.point)
 
 
 def compare_with_other_rows(
@@ -156,7 +182,13 @@ def _allow_for_bias(model: Model, shift: np.ndarray, pooled_covariance: np.ndarr
     distances = np.abs(to_public @ shift)
     needed = ((distances + ndtri(0.95) * np.sqrt(pooled.clip(0))) / ndtri(0.975)) ** 2
     c = np.clip(((needed - variances) / (distances**2 + 1e-300)).max(), 0, _MOST_ALLOWANCE)
-    adopt(model, replace(model.estimate_, covariance=own + c * np.outer(shift, shift)))
+    widen_by(model, np.sqrt(c) * shift)
+
+
+def widen_by(model: Model, bias: np.ndarray) -> None:
+    """Turn the covariance into the mean squared error under this bias."""
+    found = model.estimate_
+    adopt(model, replace(found, covariance=found.covariance + np.outer(bias, bias)))
 
 
 def correct(model: Model, near: Objective, minimum: Minimum, everything: ColumnReader) -> int:

@@ -89,6 +89,13 @@ def estimate(
     )
 
 
+def pearson_dispersion(objective: Objective, parameters: np.ndarray) -> float:
+    """Return Pearson's estimate from unweighted rows, or at least one for counts and classes."""
+    n_rows, *_, statistic = _totals(objective, parameters)
+    least = 1e-300 if objective.family.estimates_dispersion else 1.0
+    return max(statistic / max(n_rows - len(parameters), 1), least)
+
+
 def _totals(objective: Objective, parameters: np.ndarray) -> list[float]:
     """Sum w, w^2, w > 0, the terms in y alone, and if it applies, w (y - mu)^2 / V(mu)."""
     family, grid = objective.family, objective.layout.grid(parameters)

@@ -24,12 +24,21 @@ from gpusub.models.base import (
     terms_of,
     warn_of_faults,
 )
-from gpusub.models.checking import FitCheck, compare_with_other_rows, correct, robust_estimate
+from gpusub.models.checking import (
+    FitCheck,
+    check_for_omitted_terms,
+    compare_with_other_rows,
+    correct,
+    robust_estimate,
+    widen_by,
+)
 from gpusub.models.columns import ColumnReader
 from gpusub.models.objective import Objective
 from gpusub.models.optimisers import Minimum
 
 _FEWEST_CHECK_ROWS, _MOST_CHECK_ROWS = 20_000, 200_000
+# Few labels give a weak test, so a fit that passes with a smaller p-value gets wider intervals.
+_DOUBTFUL = 0.25
 
 Fit = tuple[Objective, Minimum]
 
@@ -130,24 +139,36 @@ def fit_against_sample(
 def fit_against_pilot(
     model: Model, reader: ColumnReader, is_pilot: np.ndarray, start: np.ndarray | None = None
 ) -> FitCheck:
-    """Where only the chosen rows have labels, their pilot is the test and the only remedy."""
+    """Where only the chosen rows have labels, test on those, with their pilot as the only remedy.
+
+    The designed rows' fit is compared with the pilot's, and all rows are tested for omitted terms.
+    """
     designed, pilot = (
         reader.on(reader.table.take(np.flatnonzero(own))) for own in (~is_pilot, is_pilot)
     )
-    p_value = (
+    size, informative = model.specification_.layout.size, _informative_rows(pilot.table)
+    p_values = [
         _fit_and_test(model, designed, pilot, start, partial(minimise, model, reader), False)
-        if len(designed.rows)
-        and _informative_rows(pilot.table) >= 2 * model.specification_.layout.size
-        else np.nan
-    )
-    check = FitCheck(p_value, len(pilot.rows))
-    _fit_robustly(model, pilot if check.has_failed else reader, start)
-    return replace(check, remedy="pilot" if check.has_failed else None)
+        if len(designed.rows) and informative >= 2 * size
+        else np.nan,
+        check_for_omitted_terms(model, reader),
+    ]
+    made = [p for p in p_values if not np.isnan(p)]
+    p_value = min(1, len(made) * min(made)) if made else np.nan
+    check = FitCheck(p_value, len(pilot.rows), n_labelled=len(reader.rows))
+    if check.has_failed and informative > size:
+        _fit_robustly(model, pilot, start)
+        return replace(check, remedy="pilot")
+    _fit_robustly(model, reader, start)
+    if p_value < _DOUBTFUL and informative > size and model.errors == "auto":
+        near = model.specification_.parameters
+        widen_by(model, minimise(model, pilot, None, near)[1].point.parameters - near)
+    return check
 
 
 def _informative_rows(table: Table) -> int:
     """A pilot with a handful of events can neither test a fit nor take its place."""
-    if not isinstance(table.target, Labels):
+    if not isinstance(table.target, Labels) or not len(table):
         return len(table)
     return len(table) - int(table.count_codes(table.y, len(table.target.classes)).max())
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -135,6 +136,7 @@ class Selector(BaseEstimator, ABC):
     """Whether `choose` asks of `run.rows` only what Dask's partitions can do too."""
     grows_selections: ClassVar[bool] = False
     """Whether `choose` looks at `run.included`. Otherwise it gets the other rows alone."""
+    _asks_in_rounds: ClassVar[bool] = False
 
     def __init__(self, n: int | float, *, random_state: Any = None, device: str = "auto") -> None:
         self.n = n
@@ -291,6 +293,12 @@ class Selector(BaseEstimator, ABC):
 
     def _growing(self, run: Run) -> Choice:
         """How the included rows were drawn is not known, so the result has no weights."""
+        if run.labeller is not None and not self._asks_in_rounds:
+            # Labels on demand that go on with the same seed belong to the draw that they began.
+            anew = replace(run, included=run.included[:0], rng=deepcopy(run.rng))
+            whole = _checked(self.choose(anew), anew)
+            if np.isin(run.included, _positions_of(whole)).all():
+                return whole
         if run.n == len(run.included) and not self.grows_selections:
             return Choice(run.included)
         if self.grows_selections:
@@ -303,8 +311,8 @@ class Selector(BaseEstimator, ABC):
             included=run.included[:0],
         )
         choice = _checked(self.choose(rest), rest)
-        new = choice.rows if choice.source is None else choice.source.positions_of(choice.rows)
-        return Choice(np.concatenate([run.included, others[new]]), None, choice.notes)
+        new = others[_positions_of(choice)]
+        return Choice(np.concatenate([run.included, new]), None, choice.notes)
 
     @contextmanager
     def _running(
@@ -354,6 +362,10 @@ class Selector(BaseEstimator, ABC):
             raise unclear_target(
                 rows, Setting("task", "regression"), Setting("task", "classification")
             )
+
+
+def _positions_of(choice: Choice) -> np.ndarray:
+    return choice.rows if choice.source is None else choice.source.positions_of(choice.rows)
 
 
 def _column_notes(keys: list[str], giveaways: list[str]) -> Iterator[str]:

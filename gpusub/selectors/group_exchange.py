@@ -4,6 +4,7 @@ The slides' own algorithm is in `design/exchange.py` (solver="yang"), and the de
 `design/projected_gradient.py`. The rounding is in `design/rounding.py`.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,8 +18,10 @@ from gpusub.design.candidates import Candidates
 from gpusub.design.criteria import power_of
 from gpusub.design.problem import SOLVERS, TOLERANCE, criterion_for
 from gpusub.design.rounding import Rounded, round_to_rows
+from gpusub.errors import InputError
 from gpusub.kernels.blas import serial_blas
 from gpusub.models.base import Model, fitted_as_guide, prepare
+from gpusub.models.checking import LEVEL, check_for_omitted_terms
 from gpusub.models.columns import ColumnReader
 from gpusub.parameters import number_within, one_of, whole_number
 from gpusub.results.inference import Designed
@@ -26,7 +29,7 @@ from gpusub.results.pictures import ScoresPicture
 from gpusub.results.subdata import Choice
 from gpusub.sampling.thinning import SPARE_ROWS, with_every_class
 from gpusub.selectors.base import Run
-from gpusub.selectors.model_based import ModelBased
+from gpusub.selectors.model_based import ModelBased, uniform_part
 
 FEWEST_CANDIDATES = 100_000
 _PLOTTED_SCORES = 20_000
@@ -56,7 +59,8 @@ class GroupExchange(ModelBased):
     outcome. Where the model does not fit, it is corrected to what all rows would give. `efficiency`
     is a certified lower bound for the last round's rows, given those before, at that round's
     parameters. `rounds` has each round's `rows`, and the last one's `design_model` and
-    `ridge_information`.
+    `ridge_information`. With labels on demand, a model that fails between rounds gets uniform rows
+    from then on, and `efficiency` is None.
 
     Parameters
     ----------
@@ -132,21 +136,28 @@ class GroupExchange(ModelBased):
 
         # The pilot, which a design needs if the information depends on the parameters.
         labelled: Rows = run.rows
-        pilot = taken[:0]
+        pilot = order = taken[:0]
         if run.labeller is not None:
-            taken, pilot = self._draw_pilot(run, table, taken)
+            order = self._uniform_order(run, table)
+            taken, pilot = self._draw_pilot(run, table, taken, order)
             taken, labelled = self._first_labels(run, table, taken)
         model = guide = self._own_model(run, labelled)
         if run.labeller is None and model.needs_pilot:
-            taken, pilot = self._draw_pilot(run, table, taken)
+            taken, pilot = self._draw_pilot(run, table, taken, self._uniform_order(run, table))
             taken = self._with_every_class(run, table, taken)
         with run.stages.run("encode"):
             # A design scores all rows, and so finds any missing value that the sample lacks.
             part = sample if model.needs_pilot and len(taken) < run.n else run.rows
             candidates = Candidates(_prepared(model, part, run.rows, labelled), table)
 
-        rounds, rounded, picture, start = [taken], None, None, None
+        rounds, rounded, picture, start, remarks = [taken], None, None, None, []
         for size in self._round_sizes(run.n, len(taken), model):
+            if self._should_stop_designing(run, model, candidates, taken):
+                rounds.append(order[~np.isin(order, taken)][: run.n - len(taken)])
+                taken, rounded, picture, start = union_of(np, taken, rounds[-1]), None, None, None
+                pilot = union_of(np, pilot, uniform_part(order, taken))
+                remarks = [f"The model failed, so the last {len(rounds[-1]):,} rows are uniform."]
+                break
             if model.needs_pilot:
                 with run.stages.run("fit"):
                     some, start = self._labelled(run, model, candidates, taken, start)
@@ -175,13 +186,19 @@ class GroupExchange(ModelBased):
         )
         details["rounds"] = Rounds([np.sort(table.positions_of(rows)) for rows in rounds], guide)
         if rounded is not None:
-            details["efficiency"], notes = (
-                rounded.efficiency,
-                self._notes(guide, rounds, rounded) + notes,
-            )
-        return Choice(
-            taken, None, notes, details, Designed(table.positions_of(pilot)), table, picture
-        )
+            details["efficiency"], remarks = rounded.efficiency, self._notes(guide, rounds, rounded)
+        inference = Designed(table.positions_of(pilot))
+        return Choice(taken, None, remarks + notes, details, inference, table, picture)
+
+    def _should_stop_designing(
+        self, run: Run, model: Model, candidates: Candidates, taken: np.ndarray
+    ) -> bool:
+        """Costly labels of designed rows would go unused, once the model is seen to be wrong."""
+        if run.labeller is None or not self.check_fit:
+            return False
+        some, _ = self._labelled(run, model, candidates, taken, None)
+        # This is the share of the level that the test has in the final check.
+        return check_for_omitted_terms(model, candidates.reader.on(some)) < LEVEL / 2
 
     def _round_sizes(self, n: int, taken: int, model: Model) -> list[int]:
         """Share the rows after the pilot among the rounds, leaving out those that are done."""
@@ -272,10 +289,12 @@ def _prepared(model: Model, part: Rows, everything: Rows, labelled: Rows) -> Col
 
     A column that is redundant there, such as a rare dummy, has to be measured on all rows.
     """
-    reader = prepare(model, part, like=labelled)
-    if len(part) < len(everything) and model.specification_.layout.basis.redundant_names:
-        return prepare(model, everything, like=labelled)
-    return reader.on(everything)
+    if len(part) < len(everything):
+        with suppress(InputError):  # all rows decide what is refused
+            reader = prepare(model, part, like=labelled)
+            if not model.specification_.layout.basis.redundant_names:
+                return reader.on(everything)
+    return prepare(model, everything, like=labelled)
 
 
 def _picture(

@@ -85,7 +85,7 @@ class IBOSS(ModelBased):
     def choose(self, run: Run) -> Choice:
         table, taken, pilot, labelled = run.table, run.included, run.included[:0], run.table
         if run.labeller is not None:
-            taken, pilot = self._draw_pilot(run, table, taken)
+            taken, pilot = self._draw_pilot(run, table, taken, self._uniform_order(run, table))
             taken, labelled = self._first_labels(run, table, taken)
         target = labelled.target
         is_binary = isinstance(target, Labels) and len(target.classes) == 2
@@ -93,7 +93,7 @@ class IBOSS(ModelBased):
             raise InputError("kind='logistic' needs exactly two classes. Use kind='linear'.")
         is_logistic = is_binary and self.kind != "linear"
         if is_logistic and run.labeller is None:
-            taken, pilot = self._draw_pilot(run, table, taken)
+            taken, pilot = self._draw_pilot(run, table, taken, self._uniform_order(run, table))
             taken = self._with_every_class(run, table, taken)
             labelled = table.take(taken)
 

@@ -32,7 +32,7 @@ class ModelBased(Selector):
     model: Model | None = None
     pilot: int | float | None
 
-    on_gpu = grows_selections = True
+    on_gpu = grows_selections = _asks_in_rounds = True
 
     def check_parameters(self) -> None:
         super().check_parameters()
@@ -76,27 +76,29 @@ class ModelBased(Selector):
             f"includes the pilot. It was {self.pilot!r}."
         )
 
-    def _draw_pilot(
-        self, run: Run, table: Table, included: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the rows to start from, and those of them that were drawn uniformly.
+    def _uniform_order(self, run: Run, table: Table) -> np.ndarray:
+        """Draw rows in turn: for the pilot, or up to n if labels on demand may need more of them.
 
         The draw ignores the included rows, and a larger one begins with the smaller. So a selection
         that is resumed or grown with the same seed finds its pilot again.
         """
-        size, drawn = self._pilot_size(run.n), np.zeros(0, np.int64)
-        stream = np.random.default_rng(run.rng.integers(2**63))
+        size = self._pilot_size(run.n) if run.labeller is None else run.n
+        stream, drawn = np.random.default_rng(run.rng.integers(2**63)), np.zeros(0, np.int64)
         while len(drawn) < size:
             drawn = np.append(drawn, stream.integers(len(table), size=max(size, 1000)))
             drawn = drawn[np.sort(np.unique(drawn, return_index=True)[1])]
-        drawn, earlier = drawn[:size], table.rows_at(run.included_at_random)
+        return drawn[:size]
+
+    def _draw_pilot(
+        self, run: Run, table: Table, included: np.ndarray, order: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows to start from, and those of them that were drawn uniformly."""
+        size, earlier = self._pilot_size(run.n), table.rows_at(run.included_at_random)
         # Costly labels can be tested only against a pilot, so rows of unknown origin are none.
         have = len(included) if run.labeller is None else len(earlier)
-        new = drawn[~np.isin(drawn, included)][: max(0, min(size - have, run.n - len(included)))]
-        taken = union_of(np, included, new)
-        # Past the first gap, a drawn row is among those taken only because it was designed.
-        unbroken = drawn[np.logical_and.accumulate(np.isin(drawn, taken))]
-        return taken, union_of(np, earlier, unbroken)
+        new = order[:size][~np.isin(order[:size], included)]
+        taken = union_of(np, included, new[: max(0, min(size - have, run.n - len(included)))])
+        return taken, union_of(np, earlier, uniform_part(order, taken))
 
     def _with_every_class(self, run: Run, table: Table, taken: np.ndarray) -> np.ndarray:
         """Add a few rows of each class that the pilot missed, as a twentieth of n allows."""
@@ -169,6 +171,11 @@ class ModelBased(Selector):
         record(model, check)
         details = {"model": partial(warn_of_faults, model), "fit_check": check}
         return details, [*notes, check.describe(name)]
+
+
+def uniform_part(order: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    """Past its first gap, a row of the uniform order was taken only because it was designed."""
+    return order[np.logical_and.accumulate(np.isin(order, taken))]
 
 
 class _Named(str):

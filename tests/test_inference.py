@@ -501,3 +501,13 @@ def test_a_bad_offset_is_not_blamed_on_the_formula(offset):
     X = pd.DataFrame({"a": np.arange(50) / 9, "logtime": 0.0})
     with pytest.raises(InputError, match=r"^offset must name a column"):
         GLM("poisson", formula="a", offset=offset).fit(X, np.arange(50) % 3)
+
+
+@pytest.mark.parametrize("bend", [0, 1])
+def test_omitted_terms_are_found_among_many_classes_and_dummies(device, bend):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(size=3000), "kind": rng.choice(list("uvw"), 3000)})
+    utilities = np.stack([0 * X.a, X.a, (X.kind == "v") - bend * X.a**2])
+    y = (utilities + rng.gumbel(size=utilities.shape)).argmax(axis=0)
+    subdata = GroupExchange(500, random_state=0, device=device).select(X, y.take)
+    assert subdata.fit_check.has_failed == bool(bend)

@@ -21,9 +21,8 @@ from gpusub.design.rounding import Rounded, efficiency_bound, round_to_rows
 from gpusub.errors import InputError
 from gpusub.kernels import kernels_for
 from gpusub.kernels.blas import serial_blas
-from gpusub.models.base import Model, check_model
+from gpusub.models.base import Model, check_model, prepare, terms_of
 from gpusub.models.columns import ColumnReader
-from gpusub.models.fitting import prepare, terms_of
 from gpusub.models.layout import Layout
 from gpusub.models.specification import Specification
 from gpusub.parameters import checked_rows, generator_from, number_within, one_of, row_count

@@ -1,8 +1,10 @@
 """What all models share: validation, parameters in the user's units, errors and information."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -11,6 +13,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import stdtr, stdtrit
 from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
@@ -20,21 +23,25 @@ from gpusub.data.formulas import Terms
 from gpusub.data.reading import read_rows
 from gpusub.data.table import Rows
 from gpusub.data.target_reading import read_weights
-from gpusub.data.targets import Task
+from gpusub.data.targets import Labels, Task
 from gpusub.errors import InputError
-from gpusub.kernels import kernels_for
+from gpusub.kernels import Array, kernels_for
 from gpusub.kernels.blas import serial_blas
+from gpusub.models.basis import Basis
 from gpusub.models.coefficients import CoefficientTable
-from gpusub.models.columns import ColumnReader
-from gpusub.models.estimation import Estimate
+from gpusub.models.columns import ColumnReader, ModelColumns
+from gpusub.models.estimation import Estimate, estimate
 from gpusub.models.families import Family, Kind
-from gpusub.models.fitting import faults_of, fit_rows, prepare, terms_of, warn_of_faults
+from gpusub.models.layout import Layout
 from gpusub.models.objective import Objective
-from gpusub.models.optimisers import Minimum
+from gpusub.models.optimisers import Minimum, solve_positive
+from gpusub.models.shrinkage import with_shrunken_slopes
 from gpusub.models.specification import Specification
 from gpusub.parameters import number_within, one_of
 from gpusub.printing import listed
 
+TOLERANCE = 1e-12
+"""A fit has converged when a Newton step would add less than this to the log-likelihood."""
 _MOST_ROW_INFORMATION = 1 << 27
 
 
@@ -249,7 +256,7 @@ class Model(BaseEstimator, ABC):
             f"{type(self).__name__} on {self.estimate_.n_rows:,.0f} rows, with {self.errors_} "
             f"standard errors. Log-likelihood {self.log_likelihood_:.2f}, BIC {self.bic_:.2f}."
         )
-        notes = [title, *self.estimate_.notes, *(text for text, _ in faults_of(self))]
+        notes = [title, *self.estimate_.notes, *(text for text, _ in _faults(self))]
         known = self.specification_.layout.basis.columns
         if keys := [known.features[column] for column in sorted(known.keys)]:
             notes.append(f"Left at zero as keys, which only identify rows: {listed(keys)}.")
@@ -396,3 +403,147 @@ def check_model(model: Any) -> None:
 def copy_of(model: Any) -> Model:
     check_model(model)
     return clone(model)
+
+
+def terms_of(model: Model, X: Any) -> Terms | None:
+    """Fix the model's formula, if it has one, on the rows of X."""
+    if model.formula is None:
+        return None
+    return Terms.of(model.formula, X, None if model.offset is None else str(model.offset))
+
+
+def prepare(
+    model: Model,
+    rows: Rows,
+    weights: Array | None = None,
+    classes: np.ndarray | None = None,
+    like: Rows | None = None,
+) -> ColumnReader:
+    """Fix a model's columns, classes and scaling from some rows, which may be more than it fits.
+
+    Rows without labels take the given classes, or those of the rows `like`.
+    """
+    target = (rows if like is None else like).target
+    classes = target.classes if isinstance(target, Labels) else classes
+    if classes is not None:
+        if len(classes) < 2:
+            raise InputError("The target has only one class, and this model needs two.")
+        model.classes_ = classes
+    family, terms = model._family(0 if classes is None else len(classes)), rows.features.terms
+    has_intercept = model.fit_intercept and (terms is None or terms.has_intercept)
+    columns = ModelColumns.of(rows.features, int((~family.constant).sum()), model.offset)
+    reader = columns.reader(rows)
+    resists_outliers = model.needs_pilot
+    layout = Layout(
+        Basis.of(columns, reader, has_intercept, weights, resists_outliers),
+        family.constant,
+        has_intercept,
+    )
+    if layout.size == 0:
+        raise InputError("Every feature is zero and there is no intercept: nothing to estimate.")
+    start, prior = np.zeros(layout.size), np.zeros((layout.size,) * 2)
+    model.specification_ = Specification(family, layout, model._fisher(), start, prior)
+    model.n_features_in_, model.fit_check_ = len(columns.features), None
+    if hasattr(model, "feature_names_in_"):
+        del model.feature_names_in_
+    if rows.features.are_named and terms is None:
+        model.feature_names_in_ = np.array(columns.features, object)
+    return reader
+
+
+def minimise(
+    model: Model,
+    reader: ColumnReader,
+    weights: Array | None = None,
+    start: np.ndarray | None = None,
+) -> tuple[Objective, Minimum]:
+    """Find a prepared model's parameters, trying the internal ones `start` too."""
+    own, largest = model.specification_, 1.0 if weights is None else float(weights.max())
+    own.family.check(reader.table.y)
+    # Tiny weights must not hand the fit to the ridge, and large ones raise the gradient's rounding.
+    ridge = model.ridge * min(1, largest)
+    objective = Objective.of(
+        replace(own.family, dispersion=1.0), own.layout, reader, weights, ridge
+    )
+    return objective, model._minimise(objective, start, TOLERANCE * largest)
+
+
+def fit_rows(
+    model: Model,
+    reader: ColumnReader,
+    weights: Array | None = None,
+    start: np.ndarray | None = None,
+    strata: np.ndarray | None = None,
+) -> None:
+    """Fit a prepared model, with the standard errors that its options and the weights call for."""
+    objective, minimum = minimise(model, reader, weights, start)
+    are_sampled = weights is not None and model.weight_type == "sampling"
+    adopt(
+        model,
+        estimate(objective, minimum, model.errors, are_sampled, strata, model.has_one_optimum),
+    )
+
+
+def fitted_as_guide(
+    model: Model, reader: ColumnReader, start: np.ndarray | None = None, shrinks: bool = False
+) -> Model:
+    """Return a copy of a prepared model, fitted on a few rows to guide the choice of more."""
+    guide = copy(model).set_params(**model._guide_options(start is not None))
+    own = guide.specification_
+    if not len(reader.rows):  # with n = 1 there is no pilot
+        guide.specification_ = replace(own, prior=guide.ridge * np.eye(own.layout.size))
+        return guide
+    objective, minimum = minimise(guide, reader, None, start)
+    guide.specification_ = replace(own, prior=objective.penalty.precision)
+    guide.converged_ = minimum.converged
+    parameters = minimum.point.parameters
+    covariance = solve_positive(minimum.point.hessian, np.eye(own.layout.size))
+    if shrinks and model.has_one_optimum:
+        parameters = with_shrunken_slopes(objective, minimum.point, covariance)
+    guide._publish(parameters, covariance)
+    return guide
+
+
+def adopt(model: Model, found: Estimate) -> None:
+    """Show an estimate in the model's public attributes."""
+    family = replace(model.specification_.family, dispersion=found.dispersion)
+    model.specification_ = replace(model.specification_, family=family, prior=found.prior)
+    model.estimate_, model.errors_, model.n_iter_ = found, found.errors, max(1, found.n_steps)
+    model.converged_, model.log_likelihood_, model.bic_ = (
+        found.converged,
+        found.log_likelihood,
+        found.bic,
+    )
+    model._publish(found.parameters, found.covariance)
+
+
+def warn_of_faults(model: Any) -> Any:
+    for text, category in _faults(model):
+        warnings.warn(text, category, stacklevel=3)
+    return model
+
+
+def _faults(model: Model) -> Iterator[tuple[str, type[Warning]]]:
+    layout, found = model.specification_.layout, model.estimate_
+    if names := layout.basis.redundant_names:
+        yield (
+            f"Redundant given the earlier columns, and left at zero: {listed(names)}.",
+            UserWarning,
+        )
+    if (check := model.fit_check_) is not None and check.has_failed and check.remedy is None:
+        yield "The model does not fit the designed rows, so its estimates are biased.", UserWarning
+    if found.separation is not None:
+        # A coefficient runs off if it takes a real share of the direction, in its own units.
+        reach = np.abs(layout.to_public @ found.separation).max(axis=1)
+        sizes = reach * np.linalg.norm(layout.from_public, axis=0)
+        names = [n for n, size in zip(model.parameter_names_, sizes, strict=True) if size > 0.1]
+        yield (
+            f"The data are separated, so no finite estimate exists for {listed(names)}. "
+            "Those values and their errors mean nothing. Merge levels or classes, or raise ridge.",
+            ConvergenceWarning,
+        )
+    elif not found.converged:
+        yield (
+            "The fit did not reach an optimum. Raise max_iter, or look for extreme values.",
+            ConvergenceWarning,
+        )

@@ -12,10 +12,9 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.special import chdtrc, ndtr, ndtri
 
-from gpusub.models.base import Model
+from gpusub.models.base import Model, adopt, minimise
 from gpusub.models.columns import ColumnReader
 from gpusub.models.estimation import Estimate, estimate
-from gpusub.models.fitting import adopt, minimise
 from gpusub.models.layout import Layout
 from gpusub.models.objective import Objective, Point
 from gpusub.models.omitted_terms import p_value_of_omitted_terms

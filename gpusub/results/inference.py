@@ -14,7 +14,16 @@ from gpusub.data.targets import Labels
 from gpusub.errors import InputError
 from gpusub.kernels import kernels_for
 from gpusub.kernels.blas import serial_blas
-from gpusub.models.base import Model, copy_of
+from gpusub.models.base import (
+    Model,
+    adopt,
+    copy_of,
+    fit_rows,
+    minimise,
+    prepare,
+    terms_of,
+    warn_of_faults,
+)
 from gpusub.models.checking import (
     FitCheck,
     check_for_omitted_terms,
@@ -24,7 +33,6 @@ from gpusub.models.checking import (
     widen_by,
 )
 from gpusub.models.columns import ColumnReader
-from gpusub.models.fitting import adopt, fit_rows, minimise, prepare, terms_of, warn_of_faults
 from gpusub.models.objective import Objective
 from gpusub.models.optimisers import Minimum
 

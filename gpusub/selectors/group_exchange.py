@@ -20,10 +20,9 @@ from gpusub.design.problem import SOLVERS, TOLERANCE, criterion_for
 from gpusub.design.rounding import Rounded, round_to_rows
 from gpusub.errors import InputError
 from gpusub.kernels.blas import serial_blas
-from gpusub.models.base import Model
+from gpusub.models.base import Model, fitted_as_guide, prepare
 from gpusub.models.checking import LEVEL, check_for_omitted_terms
 from gpusub.models.columns import ColumnReader
-from gpusub.models.fitting import fitted_as_guide, prepare
 from gpusub.parameters import number_within, one_of, whole_number
 from gpusub.results.inference import Designed
 from gpusub.results.pictures import ScoresPicture

@@ -12,9 +12,8 @@ from gpusub.data.targets import Labels, Task
 from gpusub.errors import InputError
 from gpusub.kernels import Array
 from gpusub.kernels.blas import serial_blas
-from gpusub.models.base import Model
+from gpusub.models.base import Model, fitted_as_guide, prepare
 from gpusub.models.columns import ColumnReader, ModelColumns
-from gpusub.models.fitting import fitted_as_guide, prepare
 from gpusub.models.glm import LinearModel
 from gpusub.models.passes import count_by_column, row_blocks
 from gpusub.parameters import number_within, one_of

@@ -16,9 +16,8 @@ from gpusub.data.targets import Labels, Task
 from gpusub.errors import InputError, Setting
 from gpusub.kernels import kernels_for
 from gpusub.kernels.blas import serial_blas
-from gpusub.models.base import Model, check_model
+from gpusub.models.base import Model, check_model, fit_rows, terms_of, warn_of_faults
 from gpusub.models.columns import ColumnReader
-from gpusub.models.fitting import fit_rows, terms_of, warn_of_faults
 from gpusub.models.glm import LinearModel, MultinomialLogit
 from gpusub.parameters import row_count
 from gpusub.printing import listed

@@ -9,9 +9,8 @@ from gpusub.data.draws import draw_other_rows, union_of
 from gpusub.data.table import Table
 from gpusub.kernels import Array
 from gpusub.kernels.blas import serial_blas
-from gpusub.models.base import Model
+from gpusub.models.base import Model, fitted_as_guide, prepare
 from gpusub.models.columns import ColumnReader
-from gpusub.models.fitting import fitted_as_guide, prepare
 from gpusub.models.information import TableInformation
 from gpusub.models.optimisers import solve_positive
 from gpusub.models.packed import outer

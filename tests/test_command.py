@@ -438,3 +438,53 @@ def test_a_pipeline_that_picks_columns_guides_the_command(run, monkeypatch):
     with pytest.raises(SystemExit) as stopped:
         main()
     assert not stopped.value.code
+
+
+MIXED = pd.DataFrame({"code": ["K1A", *map(str, range(101, 400))], "x": FRAME["size"]})
+EARLIER_OUTPUTS = {
+    "codes": (lambda frame: frame.to_parquet("in"), ["--drop", "code"]),
+    "no header": (
+        lambda frame: frame.drop(columns="code").to_csv("in", header=False, index=False),
+        ["--no-header"],
+    ),
+    "thousands": (
+        lambda frame: (
+            frame.assign(code="12.345", more="1.000")
+            .iloc[:, [0, 3, 1, 2]]
+            .to_csv("in", sep=";", decimal=",", index=False)
+        ),
+        ["--decimal", ","],
+    ),
+}
+
+
+@pytest.mark.parametrize("output", ["o.csv", "o.parquet"])
+@pytest.mark.parametrize("case", EARLIER_OUTPUTS)
+def test_the_command_reads_its_own_earlier_output(run, case, output):
+    save, options = EARLIER_OUTPUTS[case]
+    words = ["--target", "-1", "--method", "uniform", *options]
+    save(MIXED.assign(label=np.where(np.arange(300) < 2, 1, np.nan)))
+    for index in ([], [], ["--index-column", "row"], ["--index-column", "row"]):
+        status, printed = run("in", *words, "--to-label", *index, output=output)
+        assert status == 0, printed
+    save(MIXED.assign(label=np.arange(300) % 2))
+    status, printed = run("in", *words, *index, "-n", "70", "--include", output)
+    assert status == 0 and len(pd.read_parquet("out.parquet")) == 70, printed
+
+
+@pytest.mark.parametrize("first", ["first.csv", "first.parquet"])
+def test_moved_rows_show_in_categories_and_dates_but_a_corrected_label_passes(run, first):
+    frame = FRAME[["town", "day", "label"]].astype({"town": "category"})
+    words = "--method", "uniform", "--index-column", "row"
+    frame.to_parquet("in.parquet")
+    assert run("in.parquet", *words, output=first)[0] == 0
+    frame.assign(label=frame.label.to_numpy()[::-1]).to_parquet("in.parquet")
+    assert run("in.parquet", *words, "--include", first)[0] == 0
+    frame[::-1].to_parquet("in.parquet", index=False)
+    assert "must keep its order" in run("in.parquet", *words, "--include", first)[1]
+
+
+def test_labels_outside_a_uniform_sample_are_refused_before_the_labelling_starts(run):
+    truth, words = measured(), ["--method", "uniform", "--model", "poisson"]
+    truth.assign(label=truth.label.where(truth.index < 9)).to_parquet("in.parquet")
+    assert "Blank their labels" in run("in.parquet", *words, "--to-label", "--coefficients")[1]

@@ -334,3 +334,13 @@ def test_a_column_that_is_zero_throughout_the_sample_is_still_designed_for():
     model = gpusub.MultinomialLogit(fit_intercept=False)
     selector = GroupExchange(100, model=model, check_fit=False, random_state=0)
     assert {12_000, 12_005} <= set(selector.select(da.from_array(X, (5000, 1)), y).indices)
+
+
+def test_labelling_in_steps_keeps_its_pilot():
+    X, y = simulators.twonorm(6000, 2, random_state=0)
+    selector, parts = GroupExchange(150, random_state=0), da.from_array(X, (3000, 2))
+    known, sizes = np.full(len(y), np.nan), []
+    while len(rows := selector.next_rows(parts, known)):
+        known[rows], sizes = y[rows], [*sizes, len(rows)]
+    last = selector.select(parts, known.take, include=np.flatnonzero(np.isfinite(known)))
+    assert sizes == [45, 53, 52] and last.fit_check.n_rows >= 45

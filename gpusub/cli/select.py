@@ -65,7 +65,7 @@ def select(
     """
     import numpy as np
 
-    from gpusub.cli.earlier_output import positions_in, read_earlier, refuse_to_lose_labels
+    from gpusub.cli.earlier_output import positions_in, refuse_to_lose_labels
     from gpusub.cli.scaling_out import is_large, open_if_parquet, scheduling
     from gpusub.io.columns import ColumnKeys
     from gpusub.io.formats import output_format
@@ -83,7 +83,10 @@ def select(
         raise InputError(
             "--to-label only writes the next rows. It takes no weights, included rows or streaming."
         )
-    earlier = None if include is None else read_earlier(include, index_column)
+    if include is not None and index_column is None:
+        raise InputError(
+            "--include needs --index-column, the column of row positions in that file."
+        )
     is_model_open = not any(word.startswith(("--model", "--family")) for word in context.args)
     text = TextOptions(
         separator,
@@ -121,18 +124,17 @@ def select(
             own = told if estimator is None else selector
         table, features = None, inputs.for_learner(file.features, estimator)
         if to_label:
+            refuse_to_lose_labels(output, keys, text, index_column, file)
             indices, subdata = own.next_rows(features, file.target), None
-            if len(indices):
-                refuse_to_lose_labels(output, keys, text, index_column, file)
-                report = [f"Label these {len(indices):,} rows in the input, and run this again."]
-            else:
-                report = ["Enough rows have labels."]
-                if coefficients:
-                    table = _fitted(
-                        own, fitted, _labelled_rows(own, file), features, None
-                    ).summary()
+            report = [
+                f"Label these {len(indices):,} rows in the input, and run this again."
+                if len(indices)
+                else "Enough rows have labels."
+            ]
+            if coefficients and (labelled := _labelled_rows(own, file, not len(indices))):
+                table = _fitted(own, fitted, labelled, features, None).summary()
         else:
-            kept = None if earlier is None else positions_in(earlier, file)
+            kept = None if include is None else positions_in(include, str(index_column), file)
             subdata = own.select(features, file.target, include=kept, progress=progress)
             indices, report = subdata.indices, [subdata.summary()]
             if coefficients:
@@ -168,12 +170,25 @@ def _fitted(selector: Any, model: Any, subdata: Any, X: Any, y: Any) -> Any:
     return subdata.model if has_fit else subdata.fit(model, X, y)
 
 
-def _labelled_rows(selector: Any, file: Any) -> Any:
-    """Return the rows that have labels as a selection, whose pilot the seed finds again."""
+def _labelled_rows(selector: Any, file: Any, is_done: bool) -> Any:
+    """Return the selection to fit once the labelling is done, and refuse early if there is none."""
     from gpusub.data.target_reading import known_labels
+    from gpusub.selectors.model_based import ModelBased
 
     known, _ = known_labels(file.target)
-    return selector.set_params(n=len(known)).select(file.features, known.get, include=known)
+    if isinstance(selector, ModelBased):  # the seed finds the pilot among the labelled rows
+        if not is_done:
+            return None
+        return selector.set_params(n=len(known)).select(file.features, known.get, include=known)
+    drawn = set(selector.select(file.features).indices.tolist())
+    if drawn <= known.keys():
+        return selector.select(file.features, lambda rows: [known[row] for row in rows])
+    if others := known.keys() - drawn:
+        raise InputError(
+            f"--coefficients needs a sample with known probabilities, but {len(others):,} labelled "
+            "rows are not in the one that this seed and size draw. Blank their labels."
+        )
+    return None
 
 
 def _check_new_names(taken: list[str], *new: str | None) -> None:

@@ -138,12 +138,12 @@ class GroupExchange(ModelBased):
         labelled: Rows = run.rows
         pilot = order = taken[:0]
         if run.labeller is not None:
-            order = self._uniform_order(run, table)
+            order = self._uniform_order(run, sample)
             taken, pilot = self._draw_pilot(run, table, taken, order)
             taken, labelled = self._first_labels(run, table, taken)
         model = guide = self._own_model(run, labelled)
         if run.labeller is None and model.needs_pilot:
-            taken, pilot = self._draw_pilot(run, table, taken, self._uniform_order(run, table))
+            taken, pilot = self._draw_pilot(run, table, taken, self._uniform_order(run, sample))
             taken = self._with_every_class(run, table, taken)
         with run.stages.run("encode"):
             # A design scores all rows, and so finds any missing value that the sample lacks.
@@ -156,7 +156,7 @@ class GroupExchange(ModelBased):
                 rounds.append(order[~np.isin(order, taken)][: run.n - len(taken)])
                 taken, rounded, picture, start = union_of(np, taken, rounds[-1]), None, None, None
                 pilot = union_of(np, pilot, uniform_part(order, taken))
-                remarks = [f"The model failed, so the last {len(rounds[-1]):,} rows are uniform."]
+                remarks = [f"After a failed test, the last {len(rounds[-1]):,} rows are uniform."]
                 break
             if model.needs_pilot:
                 with run.stages.run("fit"):

@@ -76,7 +76,7 @@ class ModelBased(Selector):
             f"includes the pilot. It was {self.pilot!r}."
         )
 
-    def _uniform_order(self, run: Run, table: Table) -> np.ndarray:
+    def _uniform_order(self, run: Run, sample: Table) -> np.ndarray:
         """Draw rows in turn: for the pilot, or up to n if labels on demand may need more of them.
 
         The draw ignores the included rows, and a larger one begins with the smaller. So a selection
@@ -85,7 +85,7 @@ class ModelBased(Selector):
         size = self._pilot_size(run.n) if run.labeller is None else run.n
         stream, drawn = np.random.default_rng(run.rng.integers(2**63)), np.zeros(0, np.int64)
         while len(drawn) < size:
-            drawn = np.append(drawn, stream.integers(len(table), size=max(size, 1000)))
+            drawn = np.append(drawn, stream.integers(len(sample), size=max(size, 1000)))
             drawn = drawn[np.sort(np.unique(drawn, return_index=True)[1])]
         return drawn[:size]
 

@@ -60,6 +60,13 @@ def real_data_files() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(folder).glob("*.parquet"))} if folder else {}
 
 
+def needed_file(name: str) -> Path | None:
+    """Return a real set's file, or else say that the suite cannot run without it."""
+    if (path := real_data_files().get(name)) is None:
+        print(f"This needs {name}.parquet in the folder that GPUSUB_DATA names.")
+    return path
+
+
 def header(*names: str) -> None:
     row(*names)
     row(*["---"] * len(names))

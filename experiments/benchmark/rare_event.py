@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
-from experiments.benchmark.harness import Bench, header, real_data_files, row
+from experiments.benchmark.harness import Bench, header, needed_file, row
 from experiments.learners import PaperForest, boosted_classifier
 from gpusub import Guided, Uniform
 
@@ -17,8 +17,7 @@ _MOST_TEST_ROWS = 50_000
 
 def predicted_rate(bench: Bench) -> None:
     """The event is the class of Covertype whose share is nearest to 1.6%."""
-    if not (path := real_data_files().get("covertype")):
-        print("This needs covertype.parquet in the folder that GPUSUB_DATA names.")
+    if not (path := needed_file("covertype")):
         return
     frame = pd.read_parquet(path)
     labels = frame.pop("label")

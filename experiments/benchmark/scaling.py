@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from experiments.benchmark.harness import Bench, header, real_data_files, row
+from experiments.benchmark.harness import Bench, header, needed_file, row
 from experiments.learners import PaperForest
 from gpusub import PED, GroupExchange, Guided, LinearModel, Uniform, simulators
 
@@ -54,8 +54,7 @@ def from_parquet(bench: Bench) -> None:
 def quality_by_partitioning(bench: Bench) -> None:
     import dask.array as da
 
-    if not (path := real_data_files().get("covertype")):
-        print("This needs covertype.parquet in the folder that GPUSUB_DATA names.")
+    if not (path := needed_file("covertype")):
         return
     frame, repeats = pd.read_parquet(path), 2 if bench.toy else 5
     labels, features = frame.pop("label").to_numpy(), frame.to_numpy(np.float32)

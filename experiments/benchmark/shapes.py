@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import log_loss
 
 import gpusub
-from experiments.benchmark.harness import Bench, header, peak_extra_bytes, real_data_files, row
+from experiments.benchmark.harness import Bench, header, needed_file, peak_extra_bytes, row
 from experiments.benchmark.ped_baseline import baseline_ped
 from experiments.learners import PaperForest
 
@@ -133,8 +133,7 @@ def fits_against_scikit_learn(bench: Bench) -> None:
 
 
 def guided_against_the_full_fit(bench: Bench) -> None:
-    if not (path := real_data_files().get("covertype")):
-        print("This needs covertype.parquet in the folder that GPUSUB_DATA names.")
+    if not (path := needed_file("covertype")):
         return
     frame = pd.read_parquet(path).sample(bench.rows(406_708), random_state=0)
     y, X = frame.pop("label").to_numpy(), frame.to_numpy(np.float32)

@@ -28,7 +28,7 @@ def methods(name: Annotated[str | None, typer.Argument(help="One method.")] = No
 
 
 def build(
-    method: str, size: str, seed: int, device: str, words: list[str], usual_model: str = "linear"
+    method: str, size: str, seed: int, device: str, words: list[str], estimator: str | None
 ) -> tuple[Any, Any]:
     """Return the selector, and the model if any option names one or asks for a formula.
 
@@ -42,7 +42,7 @@ def build(
         **{k: v for k, v in {"random_state": seed, "device": device}.items() if k in known}
     )
     name = given.pop(
-        "--model", "glm" if "--family" in given else usual_model if "--formula" in given else None
+        "--model", "glm" if "--family" in given else "linear" if "--formula" in given else None
     )
     if name in ("poisson", "gamma"):
         name, given["--family"] = "glm", name
@@ -63,6 +63,10 @@ def build(
             model.set_params(random_state=seed)
         selector.set_params(**{"model": model} if "model" in known else {})
     selector.check_parameters()
+    if estimator is not None:
+        if "estimator" not in known:
+            raise InputError(f"--method {method} fits no learner, so it takes no --estimator.")
+        selector.set_params(estimator=learner_named(estimator))
     return selector, model
 
 

@@ -11,7 +11,7 @@ from typer import Option
 
 from gpusub.cli import inputs
 from gpusub.cli.inputs import Columns
-from gpusub.cli.methods import build, learner_named, usual_model_for
+from gpusub.cli.methods import build, usual_model_for
 from gpusub.cli.stopping import interruptibly
 from gpusub.errors import InputError
 from gpusub.printing import printable
@@ -72,11 +72,7 @@ def select(
     from gpusub.io.options import TextOptions
     from gpusub.io.writing import check_output, replacing
 
-    selector, model = build(method, size, seed, device, context.args)
-    if estimator is not None:
-        if "estimator" not in selector.get_params():
-            raise InputError(f"--method {method} fits no learner, so it takes no --estimator.")
-        selector.set_params(estimator=learner_named(estimator))
+    selector, model = build(method, size, seed, device, context.args, estimator)
     if target is None and (selector.needs_target or to_label or coefficients):
         raise InputError(f"--method {method} needs labels. Name their column with --target.")
     if to_label and (weight_column or include or stream or scheduler):
@@ -119,9 +115,8 @@ def select(
         _check_new_names(file.column_names, index_column, weight_column)
         own, fitted = selector, model
         if is_model_open and (model or coefficients):
-            usual = usual_model_for(file.target)
-            told, fitted = build(method, size, seed, device, [*context.args, "--model", usual])
-            own = told if estimator is None else selector
+            words = [*context.args, "--model", usual_model_for(file.target)]
+            own, fitted = build(method, size, seed, device, words, estimator)
         table, features = None, inputs.for_learner(file.features, estimator)
         if to_label:
             refuse_to_lose_labels(output, keys, text, index_column, file)

@@ -62,6 +62,11 @@ class Choice:
     picture: Picture | None = None
 
 
+def positions_of(choice: Choice) -> np.ndarray:
+    """Say where a choice's rows are in the data that its method was given."""
+    return choice.rows if choice.source is None else choice.source.positions_of(choice.rows)
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Subdata:
     """The chosen rows. It keeps small summaries of the data, never the data itself.
@@ -229,7 +234,7 @@ def rows_at_random(subdata: Subdata) -> np.ndarray:
 def subdata_of(X: Any, rows: Rows, choice: Choice, kernels: Kernels, **fields: Any) -> Subdata:
     """Sort a method's choice, and keep what a summary and a plot need."""
     chosen, source = choice.rows, choice.source
-    order = np.argsort(chosen if source is None else source.positions_of(chosen))
+    order = np.argsort(positions_of(choice))
     source, chosen = rows.including(chosen[order]) if source is None else (source, chosen[order])
     weights = None if choice.weights is None else np.asarray(choice.weights, np.float64)[order]
     y = None if source.y is None else source.on_host(source.y, chosen)

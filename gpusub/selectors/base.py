@@ -22,7 +22,7 @@ from gpusub.errors import InputError, OptionError, Setting
 from gpusub.kernels import Kernels, kernels_for
 from gpusub.parameters import checked_rows, generator_from, one_of, row_count
 from gpusub.printing import listed
-from gpusub.results.subdata import Choice, Subdata, rows_at_random, subdata_of
+from gpusub.results.subdata import Choice, Subdata, positions_of, rows_at_random, subdata_of
 from gpusub.selectors.labelling import Labeller, LabelsNeeded
 from gpusub.stages import Progress, Stages
 
@@ -297,7 +297,7 @@ class Selector(BaseEstimator, ABC):
             # Labels on demand that go on with the same seed belong to the draw that they began.
             anew = replace(run, included=run.included[:0], rng=deepcopy(run.rng))
             whole = _checked(self.choose(anew), anew)
-            if np.isin(run.included, _positions_of(whole)).all():
+            if np.isin(run.included, positions_of(whole)).all():
                 return whole
         if run.n == len(run.included) and not self.grows_selections:
             return Choice(run.included)
@@ -311,7 +311,7 @@ class Selector(BaseEstimator, ABC):
             included=run.included[:0],
         )
         choice = _checked(self.choose(rest), rest)
-        new = others[_positions_of(choice)]
+        new = others[positions_of(choice)]
         return Choice(np.concatenate([run.included, new]), None, choice.notes)
 
     @contextmanager
@@ -362,10 +362,6 @@ class Selector(BaseEstimator, ABC):
             raise unclear_target(
                 rows, Setting("task", "regression"), Setting("task", "classification")
             )
-
-
-def _positions_of(choice: Choice) -> np.ndarray:
-    return choice.rows if choice.source is None else choice.source.positions_of(choice.rows)
 
 
 def _column_notes(keys: list[str], giveaways: list[str]) -> Iterator[str]:
